@@ -1,0 +1,71 @@
+cmake_minimum_required(VERSION 3.20...4.1)
+project(policysearch VERSION 0.1.0 LANGUAGES CXX)
+
+option(POLICYSEARCH_PYTHON "Build the Python module" ${SKBUILD})
+option(POLICYSEARCH_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
+option(POLICYSEARCH_BENCHMARKS "Build the microbenchmarks (needs Google Benchmark)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(cmake/InstructionSet.cmake)
+find_package(Threads REQUIRED)
+
+# The system's or Conan's copy comes first. The version is checked afterwards, because asking
+# find_package for 3.4 would rule out 5.
+find_package(Eigen3 CONFIG QUIET)
+if(NOT Eigen3_FOUND OR Eigen3_VERSION VERSION_LESS 3.4)
+  unset(Eigen3_DIR CACHE)
+  find_package(Eigen3 3.4 CONFIG QUIET PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
+endif()
+if(NOT Eigen3_FOUND)
+  message(FATAL_ERROR "Eigen 3.4 or newer was not found. Install it (libeigen3-dev on Debian), "
+                      "or set Eigen3_DIR.")
+endif()
+message(STATUS "policysearch: Eigen ${Eigen3_VERSION} from ${Eigen3_DIR}")
+
+# No -ffast-math: the checks for NaN must work. Nothing reads errno or traps, and without those
+# the compiler can vectorise loops that take roots or choose between numbers.
+function(policysearch_tune target)
+  target_compile_options(${target} PRIVATE ${POLICYSEARCH_LEVEL_FLAGS} -fno-math-errno
+                         -fno-trapping-math -Wall -Wextra)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+                        CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS cpp/policysearch/*.cpp)
+add_library(policysearch_core STATIC ${core_sources})
+add_library(policysearch::core ALIAS policysearch_core)
+target_include_directories(policysearch_core PUBLIC cpp)
+target_compile_features(policysearch_core PUBLIC cxx_std_20)
+target_compile_definitions(policysearch_core PRIVATE POLICYSEARCH_ISA="${POLICYSEARCH_LEVEL}")
+target_link_libraries(policysearch_core PRIVATE Eigen3::Eigen PUBLIC Threads::Threads)
+policysearch_tune(policysearch_core)
+
+if(POLICYSEARCH_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
+  list(FILTER binding_sources EXCLUDE REGEX "/cpu\\.cpp$")
+  pybind11_add_module(_core NO_EXTRAS ${binding_sources})
+  target_link_libraries(_core PRIVATE policysearch::core)
+  target_compile_definitions(_core PRIVATE POLICYSEARCH_VERSION="${PROJECT_VERSION}")
+  policysearch_tune(_core)
+
+  Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
+  target_include_directories(_cpu PRIVATE cpp)
+  target_compile_definitions(_cpu PRIVATE POLICYSEARCH_ISA="${POLICYSEARCH_LEVEL}")
+
+  install(TARGETS _core _cpu DESTINATION policysearch)
+endif()
+
+if(POLICYSEARCH_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()
+if(POLICYSEARCH_BENCHMARKS)
+  add_subdirectory(bench/cpp)
+endif()

@@ -1,0 +1,57 @@
+# Every target sets up what it needs in .venv. See CONTRIBUTING.md.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+SITE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
+CPP_FILES = $(shell find cpp tests bench -name '*.cpp' -o -name '*.hpp')
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+.PHONY: build test core test-core lint tidy format generate bench bench-core
+
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet "pip>=25.1"
+	$(BIN)/python -m pip install --quiet --group dev
+	touch $@
+
+build: .venv/ready
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation --editable . \
+		-Cbuild-dir=build/python -Cinstall.strip=false -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+
+test: build
+	$(BIN)/python -m pytest -q
+
+# The core with CMake alone, with its tests and microbenchmarks.
+core: .venv/ready
+	$(BIN)/cmake -S . -B build/core -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+		-DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DPOLICYSEARCH_TESTS=ON -DPOLICYSEARCH_BENCHMARKS=ON
+	$(BIN)/cmake --build build/core --parallel $(JOBS)
+
+test-core: core
+	$(BIN)/ctest --test-dir build/core --output-on-failure
+
+lint: build
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
+
+tidy: build core
+	find cpp -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/python
+	find tests bench -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/core
+
+format: .venv/ready
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+	@$(BIN)/clang-format -i $(CPP_FILES)
+
+# The stubs and the reference page that come from the options tables.
+generate: build
+	$(BIN)/python tools/generate.py
+
+bench: build
+	$(BIN)/python -m pip install --quiet --group bench
+	$(BIN)/python bench/run.py $(WORKLOADS)
+
+bench-core: core
+	build/core/bench/cpp/policysearch_bench

@@ -1,0 +1,180 @@
+// One binding for every learner, and the registry with its options.
+#include <chrono>
+
+#include "bindings/codec.hpp"
+#include "bindings/turn.hpp"
+#include "policysearch/base/error.hpp"
+#include "policysearch/learner/step_learner.hpp"
+#include "policysearch/registry.hpp"
+
+namespace policysearch::bindings {
+namespace {
+
+py::dict to_dict(const Metrics& metrics) {
+  py::dict values;
+  for (const auto& [name, value] : metrics) values[py::str(name)] = value;
+  return values;
+}
+
+// A flag for each of `count` environments, from one flag or from that many.
+std::vector<bool> flags(py::handle value, Index count, std::string_view name) {
+  if (py::isinstance<py::bool_>(value)) return std::vector<bool>(count, value.cast<bool>());
+  const Array<double> array = numbers(value, name);
+  if (array.size() != count)
+    fail("There must be one ", name, " flag for each of the ", count, " observations.");
+  return {array.data(), array.data() + count};
+}
+
+class Agent {
+ public:
+  explicit Agent(std::unique_ptr<Learner> learner) : learner_(std::move(learner)) {}
+
+  // Only for what never changes.
+  Learner& fixed() { return *learner_; }
+
+  template <class Method>
+  auto call(Method method) {
+    const Turns::Turn turn(turns_);
+    return std::invoke(method, *learner_);
+  }
+
+  // The row reaches `record` before Python can raise a pending KeyboardInterrupt, so none is lost.
+  void iterate(const py::object& record) {
+    const Turns::Turn turn(turns_);
+    const auto start = std::chrono::steady_clock::now();
+    Metrics metrics;
+    without_gil([&] { metrics = learner_->iterate(); });
+    seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    metrics.push_back({"seconds", seconds});
+    py::list row;
+    for (const Metric& metric : metrics) row.append(metric.value);
+    if (names.empty()) {
+      for (const Metric& metric : metrics) names.push_back(metric.name);
+    }
+    record(row);
+  }
+
+  py::object act(const Codec& observations, const Codec& actions, py::handle observation) {
+    const Values seen = observations.flatten(observation, "observation");
+    Table<double> chosen(seen.rows.rows, actions.space().size());
+    const Turns::Turn turn(turns_);
+    step_learner().act(seen.rows, chosen.view());
+    return actions.write(chosen.view(), seen.batched);
+  }
+
+  py::object observe(const Codec& observations, py::handle reward, py::handle next_observation,
+                     py::handle terminated, py::handle truncated) {
+    const Values seen = observations.flatten(next_observation, "next_observation");
+    const Array<double> rewards = numbers(reward, "reward");
+    std::vector<std::uint8_t> outcomes(seen.rows.rows);
+    std::ranges::transform(flags(terminated, seen.rows.rows, "terminated"),
+                           flags(truncated, seen.rows.rows, "truncated"), outcomes.begin(),
+                           outcome_of);
+    const Turns::Turn turn(turns_);
+    return metrics_of([&] { return step_learner().observe(flat(rewards), seen.rows, outcomes); });
+  }
+
+  py::object update() {
+    const Turns::Turn turn(turns_);
+    return metrics_of([&] { return step_learner().update(); });
+  }
+
+  bool update_due() {
+    const Turns::Turn turn(turns_);
+    return step_learner().update_due();
+  }
+
+  double seconds = 0;  // spent in `iterate`; not part of the state, whose bits are repeatable
+  std::vector<std::string_view> names;
+
+ private:
+  StepLearner& step_learner() {
+    auto* learner = dynamic_cast<StepLearner*>(learner_.get());
+    if (learner == nullptr) fail(learner_->algorithm().name, " does not learn from single steps.");
+    return *learner;
+  }
+
+  static py::object metrics_of(FunctionRef<Metrics()> work) {
+    Metrics metrics;
+    without_gil([&] { metrics = work(); });
+    return metrics.empty() ? py::object(py::none()) : to_dict(metrics);
+  }
+
+  std::unique_ptr<Learner> learner_;
+  Turns turns_;
+};
+
+py::list describe_options(const Algorithm& algorithm) {
+  py::list rows;
+  algorithm.with_options([&](const OptionTable& table) {
+    for (const Option& option : table.options()) {
+      rows.append(py::make_tuple(option.name(), option.type(), from_option(option.get()),
+                                 option.valid_values(), py::tuple(py::cast(option.choices())),
+                                 option.help()));
+    }
+  });
+  return rows;
+}
+
+py::object parse_option(const Algorithm& algorithm, const std::string& name,
+                        const std::string& text) {
+  OptionValue value;
+  algorithm.with_options([&](const OptionTable& table) {
+    table.at(name).set_text(text);
+    value = table.at(name).get();
+  });
+  return from_option(value);
+}
+
+}  // namespace
+
+void bind_learner(py::module_& module) {
+  py::class_<Algorithm>(module, "Algorithm")
+      .def_readonly("name", &Algorithm::name)
+      .def_readonly("summary", &Algorithm::summary)
+      .def_readonly("default_steps", &Algorithm::default_steps)
+      .def("describe_options", &describe_options)
+      .def("parse_option", &parse_option);
+  module.def("algorithms", &algorithms, py::return_value_policy::copy);
+
+  const auto calling = [](auto method) {
+    return [method](Agent& agent) { return agent.call(method); };
+  };
+  py::class_<Agent>(module, "Learner")
+      .def(py::init([](const std::string& name, Problem problem, const py::dict& options,
+                       std::uint64_t seed, int threads, std::optional<Policy> start) {
+        return std::make_unique<Agent>(make_learner(
+            name, {std::move(problem), to_options(options), seed, threads, std::move(start)}));
+      }))
+      .def_static(
+          "from_state",
+          [](const State& state, Problem problem, int threads) {
+            return std::make_unique<Agent>(load_learner(state, std::move(problem), threads));
+          })
+      .def_property_readonly("algorithm",
+                             [](Agent& agent) { return agent.fixed().algorithm().name; })
+      .def_property_readonly("seed", [](Agent& agent) { return agent.fixed().seed(); })
+      .def_property_readonly("threads", [](Agent& agent) { return agent.fixed().pool().threads(); })
+      .def_property_readonly("options",
+                             [](Agent& agent) {
+                               py::dict values;
+                               for (const auto& [name, value] : agent.fixed().options()) {
+                                 values[name.c_str()] = from_option(value);
+                               }
+                               return values;
+                             })
+      .def_readwrite("seconds", &Agent::seconds)
+      .def_readonly("names", &Agent::names)
+      .def_property_readonly("steps", calling(&Learner::steps))
+      .def_property_readonly("capped_episodes", calling(&Learner::capped_episodes))
+      .def("policy", calling(&Learner::policy))
+      .def("state", calling(&Learner::state))
+      .def("lose_track", calling(&Learner::lose_track))
+      .def("iterate", &Agent::iterate)
+      .def("act", &Agent::act)
+      .def("observe", &Agent::observe)
+      .def("update", &Agent::update)
+      .def_property_readonly("update_due", &Agent::update_due);
+}
+
+}  // namespace policysearch::bindings

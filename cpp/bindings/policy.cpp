@@ -1,0 +1,129 @@
+// Policies and critics on NumPy arrays.
+#include "bindings/policy.hpp"
+
+#include "policysearch/base/error.hpp"
+#include "policysearch/estimate/regression.hpp"
+#include "policysearch/learner/learner.hpp"
+
+namespace policysearch::bindings {
+namespace {
+
+// One tile is done before the GIL could change hands.
+void for_each_tile(const Policy& policy, Index count, FunctionRef<void(Range)> visit) {
+  if (count == 0) return;
+  if (count <= kTile) return visit({0, count});
+  without_gil([&] { policy.approximator().for_each_tile(count, shared_pool(), visit); });
+}
+
+py::object one_or_many(const Array<double>& values, bool batched) {
+  return batched ? py::object(values) : py::float_(*values.data());
+}
+
+py::object act(const CodedPolicy& coded, py::handle observation) {
+  const Values seen = coded.observations.read(observation, "observation");
+  Table<double> actions(seen.rows.rows, coded.actions.space().size());
+  for_each_tile(coded.policy, actions.rows(),
+                [&](Range rows) { coded.policy.act(seen.rows.slice(rows), actions.slice(rows)); });
+  return coded.actions.write(actions.view(), seen.batched);
+}
+
+py::object sample(const CodedPolicy& coded, py::handle observation, std::uint64_t seed) {
+  const Values seen = coded.observations.read(observation, "observation");
+  Table<double> actions(seen.rows.rows, coded.actions.space().size());
+  const std::array<std::uint64_t, kTile> positions{};
+  for_each_tile(coded.policy, actions.rows(), [&](Range rows) {
+    coded.policy.sample(seen.rows.slice(rows), {seed, rows.begin, positions.data()},
+                        actions.slice(rows));
+  });
+  return coded.actions.write(actions.view(), seen.batched);
+}
+
+py::object log_prob(const CodedPolicy& coded, py::handle observations, py::handle actions) {
+  const Values seen = coded.observations.read(observations, "observation");
+  const Values taken = coded.actions.read(actions, "action");
+  require_same_count(seen, taken.rows.rows, "actions");
+  Array<double> result(seen.rows.rows);
+  double* values = result.mutable_data();
+  for_each_tile(coded.policy, seen.rows.rows, [&](Range rows) {
+    coded.policy.log_prob(seen.rows.slice(rows), taken.rows.slice(rows), values + rows.begin);
+  });
+  return one_or_many(result, seen.batched);
+}
+
+py::object probabilities(const CodedPolicy& coded, py::handle observations) {
+  const Values seen = coded.observations.read(observations, "observation");
+  const Index width = coded.policy.distribution().outputs();
+  Array<double> result =
+      checked_array(seen.rows.rows, width, "The probabilities", "Use a smaller batch.");
+  const Rows<double> table{result.mutable_data(), seen.rows.rows, width};
+  for_each_tile(coded.policy, table.rows, [&](Range rows) {
+    coded.policy.probabilities(seen.rows.slice(rows), table.slice(rows));
+  });
+  return seen.batched ? result : result.reshape({width});
+}
+
+py::array parameters_of(const Approximator& approximator) {
+  const std::vector<double> values(approximator.parameters().begin(),
+                                   approximator.parameters().end());
+  return to_array(std::span(values), {approximator.size()});
+}
+
+void bind_critic(py::module_& module) {
+  py::class_<Critic>(module, "Critic")
+      .def(py::init([](const Space& space, const py::dict& options, std::uint64_t seed) {
+        return Critic(space, parse_options<CriticOptions>(to_options(options)), seed);
+      }))
+      .def_property_readonly(
+          "parameters", [](const Critic& critic) { return parameters_of(critic.approximator()); })
+      .def("values",
+           [](const Critic& critic, const Codec& codec, py::handle observations) {
+             const Values seen = codec.read(observations, "observation");
+             Array<double> result(seen.rows.rows);
+             const std::span values(result.mutable_data(), result.size());
+             without_gil([&] { critic.values(seen.rows, values, shared_pool()); });
+             return one_or_many(result, seen.batched);
+           })
+      .def("fitted", [](Critic critic, const Codec& codec, py::handle observations,
+                        py::handle targets, std::optional<Index> epochs, Index batch_size,
+                        double learning_rate, std::uint64_t seed) {
+        const Values seen = codec.read(observations, "observation");
+        const Array<double> wanted = numbers(targets, "targets");
+        require_same_count(seen, wanted.size(), "targets");
+        without_gil([&] {
+          fit_critic(critic, seen.rows, flat(wanted), epochs, batch_size, learning_rate, seed,
+                     shared_pool());
+        });
+        return critic;
+      });
+}
+
+}  // namespace
+
+void bind_policy(py::module_& module) {
+  py::class_<Policy>(module, "Policy")
+      .def(py::init([](Spaces spaces, const py::dict& options, std::uint64_t seed) {
+        return Policy(std::move(spaces), parse_options<PolicyOptions>(to_options(options)), seed);
+      }))
+      .def_static("from_state", &policy_from)
+      .def("state", &policy_state)
+      .def_property_readonly("spaces", &Policy::spaces)
+      .def_property_readonly("kind", [](const Policy& policy) { return policy.options().kind; })
+      .def_property_readonly(
+          "parameters", [](const Policy& policy) { return parameters_of(policy.approximator()); })
+      .def("with_parameters", [](Policy policy, py::handle parameters) {
+        policy.approximator().assign(flat(numbers(parameters, "parameters")));
+        return policy;
+      });
+
+  py::class_<CodedPolicy>(module, "CodedPolicy")
+      .def(py::init<Policy, Codec, Codec>())
+      .def_readonly("policy", &CodedPolicy::policy)
+      .def("act", &act)
+      .def("sample", &sample)
+      .def("log_prob", &log_prob)
+      .def("probabilities", &probabilities);
+
+  bind_critic(module);
+}
+
+}  // namespace policysearch::bindings

@@ -1,0 +1,36 @@
+#include "policysearch/base/interrupt.hpp"
+
+#include <utility>
+
+namespace policysearch {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::milliseconds kPeriod{50};
+
+thread_local InterruptCheck* current_check = nullptr;
+thread_local const std::atomic<bool>* current_failure = nullptr;
+
+}  // namespace
+
+InterruptCheck::InterruptCheck(void (*check)())
+    : check_(check), outer_(std::exchange(current_check, this)), due_(Clock::now() + kPeriod) {}
+
+InterruptCheck::~InterruptCheck() { current_check = outer_; }
+
+SharedFailure::SharedFailure(const std::atomic<bool>& failed)
+    : outer_(std::exchange(current_failure, &failed)) {}
+
+SharedFailure::~SharedFailure() { current_failure = outer_; }
+
+void poll_interrupt() {
+  if (current_failure != nullptr && current_failure->load(std::memory_order_relaxed)) {
+    throw SharedFailure::Abandoned{};
+  }
+  if (InterruptCheck* check = current_check; check != nullptr && Clock::now() >= check->due_) {
+    check->due_ = Clock::now() + kPeriod;
+    check->check_();
+  }
+}
+
+}  // namespace policysearch

@@ -1,0 +1,110 @@
+// Eigen's packets behind ordinary operators, so that one kernel serves AVX-512, AVX2, SSE and NEON.
+// Only source files and private headers include this: Eigen stays out of the public interface.
+#pragma once
+
+#if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
+// GCC 12 reports its own AVX-512 intrinsics as reading uninitialised values.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#include <immintrin.h>
+#pragma GCC diagnostic pop
+#endif
+
+#include <Eigen/Core>
+#include <array>
+
+#include "policysearch/base/buffer.hpp"
+
+namespace policysearch::simd {
+
+namespace eigen = Eigen::internal;
+using Packet = eigen::packet_traits<float>::type;
+
+inline constexpr Index kLanes = eigen::packet_traits<float>::size;
+#if defined(EIGEN_VECTORIZE_AVX512) || EIGEN_ARCH_ARM64
+inline constexpr int kRegisters = 32;
+#else
+inline constexpr int kRegisters = 16;
+#endif
+static_assert(kLanes >= 4 && kMaxLanes % kLanes == 0);
+
+struct Mask {
+  Packet bits;
+
+  friend Mask operator&(Mask a, Mask b) { return {eigen::pand(a.bits, b.bits)}; }
+  friend Mask operator|(Mask a, Mask b) { return {eigen::por(a.bits, b.bits)}; }
+};
+
+struct Floats {
+  Packet packet;
+
+  Floats() = default;
+  Floats(Packet value) : packet(value) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  Floats(Number value) : packet(eigen::pset1<Packet>(static_cast<float>(value))) {}
+
+  friend Floats operator+(Floats a, Floats b) { return eigen::padd(a.packet, b.packet); }
+  friend Floats operator-(Floats a, Floats b) { return eigen::psub(a.packet, b.packet); }
+  friend Floats operator*(Floats a, Floats b) { return eigen::pmul(a.packet, b.packet); }
+  friend Floats operator/(Floats a, Floats b) { return eigen::pdiv(a.packet, b.packet); }
+  friend Floats operator-(Floats a) { return eigen::pnegate(a.packet); }
+  Floats& operator+=(Floats other) { return *this = *this + other; }
+  Floats& operator-=(Floats other) { return *this = *this - other; }
+  Floats& operator*=(Floats other) { return *this = *this * other; }
+
+  friend Mask operator<(Floats a, Floats b) { return {eigen::pcmp_lt(a.packet, b.packet)}; }
+  friend Mask operator<=(Floats a, Floats b) { return {eigen::pcmp_le(a.packet, b.packet)}; }
+  friend Mask operator>(Floats a, Floats b) { return b < a; }
+  friend Mask operator>=(Floats a, Floats b) { return b <= a; }
+  friend Mask operator==(Floats a, Floats b) { return {eigen::pcmp_eq(a.packet, b.packet)}; }
+};
+
+inline Floats load(const float* from) { return eigen::ploadu<Packet>(from); }
+inline void store(float* to, Floats value) { eigen::pstoreu(to, value.packet); }
+inline Floats fma(Floats a, Floats b, Floats c) {
+  return eigen::pmadd(a.packet, b.packet, c.packet);
+}
+inline Floats select(Mask mask, Floats yes, Floats no) {
+  return eigen::pselect(mask.bits, yes.packet, no.packet);
+}
+inline Floats zero_unless(Mask mask, Floats value) { return eigen::pand(mask.bits, value.packet); }
+inline Floats min(Floats a, Floats b) { return eigen::pmin(a.packet, b.packet); }
+inline Floats max(Floats a, Floats b) { return eigen::pmax(a.packet, b.packet); }
+inline Floats clamp(Floats value, Floats low, Floats high) { return min(max(value, low), high); }
+inline Floats abs(Floats x) { return eigen::pabs(x.packet); }
+inline Floats floor(Floats x) { return eigen::pfloor(x.packet); }
+inline Floats sqrt(Floats x) { return eigen::psqrt(x.packet); }
+inline Floats exp(Floats x) { return eigen::pexp(x.packet); }
+inline Floats log(Floats x) { return eigen::plog(x.packet); }
+inline Floats sin(Floats x) { return eigen::psin(x.packet); }
+inline Floats cos(Floats x) { return eigen::pcos(x.packet); }
+inline Floats tanh(Floats x) { return eigen::ptanh(x.packet); }
+inline float sum(Floats x) { return eigen::predux(x.packet); }
+
+inline Mask first_lanes(Index count) { return Floats(eigen::plset<Packet>(0.0F)) < Floats(count); }
+
+// Transposes kLanes packets as a square: `read(i)` gives row i, and `write(j, packet)` takes column
+// j.
+template <class Read, class Write>
+void transpose(const Read& read, const Write& write) {
+  eigen::PacketBlock<Packet, kLanes> square;
+#pragma GCC unroll 16
+  for (Index i = 0; i < kLanes; ++i) square.packet[i] = Floats(read(i)).packet;
+  eigen::ptranspose(square);
+#pragma GCC unroll 16
+  for (Index j = 0; j < kLanes; ++j) write(j, Floats(square.packet[j]));
+}
+
+// One value to a lane, for the parts of a kernel that are plain loops.
+template <class T>
+using Lanes = std::array<T, kLanes>;
+
+inline Lanes<float> unpack(Floats value) {
+  Lanes<float> lanes;
+  store(lanes.data(), value);
+  return lanes;
+}
+
+}  // namespace policysearch::simd

@@ -1,0 +1,40 @@
+// Means and variances, in double and in a fixed order of summation.
+#pragma once
+
+#include <vector>
+
+#include "policysearch/base/state.hpp"
+
+namespace policysearch {
+
+bool all_finite(std::span<const double> values);
+bool all_finite(std::span<const float> values);
+
+// The mean and variance of each column of all the rows seen so far.
+class Moments {
+ public:
+  explicit Moments(Index columns = 1) : mean_(columns), squares_(columns) {}
+  explicit Moments(Rows<const double> rows);
+  explicit Moments(std::span<const double> values)
+      : Moments(Rows<const double>{values.data(), std::ssize(values), 1}) {}
+
+  void merge(const Moments& other);
+
+  double count() const { return count_; }
+  double mean(Index column = 0) const { return mean_[column]; }
+  double variance(Index column = 0) const { return count_ > 0 ? squares_[column] / count_ : 0; }
+  // The standard deviation, or 0 where the values differ by no more than rounding.
+  double spread(Index column = 0) const;
+
+  void persist(const Archive& archive);
+
+ private:
+  double count_ = 0;
+  std::vector<double> mean_;
+  std::vector<double> squares_;  // of the deviations from the mean
+};
+
+// Shifts and scales values to mean 0 and variance 1. Equal values all become 0.
+void standardize(std::span<double> values);
+
+}  // namespace policysearch

@@ -1,0 +1,53 @@
+#include "policysearch/env/native.hpp"
+
+#include "policysearch/env/system_batch.hpp"
+#include "policysearch/systems/acrobot.hpp"
+#include "policysearch/systems/cart_pole.hpp"
+#include "policysearch/systems/linear_quadratic.hpp"
+#include "policysearch/systems/mountain_car.hpp"
+#include "policysearch/systems/pendulum.hpp"
+#include "policysearch/systems/short_corridor.hpp"
+
+namespace policysearch {
+namespace {
+
+template <class System>
+NativeTask task(std::string id, std::string summary) {
+  return {std::move(id), std::move(summary), System::spaces(), System::kMaxSteps,
+          [](const NativeTask& task, Index count) -> std::unique_ptr<NativeEnvironment> {
+            return std::make_unique<SystemBatch<System>>(task, count);
+          }};
+}
+
+}  // namespace
+
+const std::vector<NativeTask>& native_tasks() {
+  using namespace systems;
+  static const std::vector<NativeTask> tasks{
+      task<Acrobot>("Acrobot-v1", "Swing a two-link arm up, by torque at its elbow."),
+      task<CartPole>("CartPole-v1", "Balance a pole on a cart."),
+      task<MountainCar>("MountainCar-v0", "Rock a weak car out of a valley."),
+      task<MountainCarContinuous>("MountainCarContinuous-v0",
+                                  "Leave the valley with little effort."),
+      task<Pendulum>("Pendulum-v1", "Swing a pendulum up and hold it."),
+      task<LinearQuadratic>("policysearch/LinearQuadratic-v0", "Steer two integrators to zero."),
+      task<MinimumTimeCar>("policysearch/MountainCar-v0", "Leave the valley in the least time."),
+      task<ShortCorridor>("policysearch/ShortCorridor-v0", "Cross three cells that look alike."),
+  };
+  return tasks;
+}
+
+const NativeTask& native_task(const std::string& id) {
+  std::vector<std::string> ids;
+  for (const NativeTask& task : native_tasks()) {
+    if (task.id == id) return task;
+    ids.push_back(task.id);
+  }
+  fail("There is no native task '", id, "'. The native tasks are ", join(ids), ".");
+}
+
+Problem NativeTask::problem() const {
+  return {spaces, [task = *this](Index count) { return task.make(task, count); }, std::nullopt};
+}
+
+}  // namespace policysearch

@@ -1,0 +1,35 @@
+// The built-in tasks, stepped across SIMD lanes.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "policysearch/env/environment.hpp"
+
+namespace policysearch {
+
+class NativeEnvironment : public Environment {
+ public:
+  using Environment::Environment;
+
+  bool divisible() const override { return true; }
+
+  // One environment to a row. Setting them also refreshes the observations.
+  virtual Table<double> states() const = 0;
+  virtual void set_states(Rows<const double> states) = 0;
+};
+
+struct NativeTask {
+  std::string id;
+  std::string summary;
+  Spaces spaces;
+  Index max_steps;  // 0 for no limit
+  std::unique_ptr<NativeEnvironment> (*make)(const NativeTask& task, Index count);
+
+  Problem problem() const;
+};
+
+const std::vector<NativeTask>& native_tasks();
+const NativeTask& native_task(const std::string& id);
+
+}  // namespace policysearch

@@ -1,0 +1,31 @@
+// Samples actions, and remembers each with its observation until the result comes back.
+#pragma once
+
+#include "policysearch/env/environment.hpp"
+#include "policysearch/policy/policy.hpp"
+
+namespace policysearch {
+
+class Explorer {
+ public:
+  Explorer(const Spaces& spaces, Index count, std::uint64_t seed);
+
+  void act(const Policy& policy, Range environments, StepData& data);
+  // For an idle step, which must leave an environment's noise as if it had not happened.
+  void take_back(Index environment) { --draws_[environment]; }
+
+  const double* observation(Index environment) const { return observations_[environment]; }
+  const float* action(Index environment) const { return actions_[environment]; }
+  float log_prob(Index environment) const { return log_probs_[environment]; }
+
+  void persist(const Archive& archive);
+
+ private:
+  std::uint64_t seed_;
+  Buffer<std::uint64_t> draws_;
+  Table<double> observations_;
+  Table<float> actions_;
+  Buffer<float> log_probs_;
+};
+
+}  // namespace policysearch

@@ -1,0 +1,46 @@
+// Experience of the current policy, kept apart for each environment until an update takes it.
+#pragma once
+
+#include "policysearch/experience/explorer.hpp"
+#include "policysearch/experience/transitions.hpp"
+
+namespace policysearch {
+
+class Rollout {
+ public:
+  // With `whole_episodes`, steps count and are handed out only once their episode has ended.
+  Rollout(const Spaces& spaces, Index count, std::uint64_t seed, bool whole_episodes);
+
+  void act(const Policy& policy, Range environments, StepData& data) {
+    explorer_.act(policy, environments, data);
+  }
+  void observe(Range environments, const StepData& data);
+  // The episodes under way will not go on.
+  void abandon_episodes();
+
+  Index steps() const;
+  Index episodes() const;
+  const Transitions& of(Index environment) const { return traces_[environment].steps; }
+
+  // One environment after another. Where its steps stop in mid-episode, the last is marked
+  // truncated.
+  void gather(Transitions& batch) const;
+  // Forgets what `gather` hands out.
+  void clear();
+
+  void persist(const Archive& archive);
+
+ private:
+  struct alignas(kPacketBytes) Trace {  // threads append to neighbours
+    Transitions steps;
+    Index episodes = 0;
+  };
+  Index ready(const Trace& trace) const;
+
+  Spaces spaces_;
+  bool whole_episodes_;
+  Explorer explorer_;
+  std::vector<Trace> traces_;
+};
+
+}  // namespace policysearch

@@ -1,0 +1,64 @@
+// A function of observations with its normaliser and its parameters: what policies and critics
+// share.
+#pragma once
+
+#include <memory>
+
+#include "policysearch/base/options.hpp"
+#include "policysearch/base/thread_pool.hpp"
+#include "policysearch/function/function.hpp"
+#include "policysearch/function/normalizer.hpp"
+
+namespace policysearch {
+
+inline const std::vector<std::string> kFunctionKinds{"linear", "rbf", "tiles", "mlp"};
+
+struct FunctionOptions {
+  std::string kind = "mlp";  // declared by its owner, under the owner's name for it
+  Sizes hidden{64, 64};
+  std::string activation = "tanh";
+  std::optional<Index> basis;
+  Index tilings = 8;
+  bool normalize = true;
+
+  void declare(OptionTable& table);
+};
+
+class Approximator {
+ public:
+  // `extra` parameters follow the function's own, for the owner to use.
+  Approximator(const Space& observations, Index outputs, const FunctionOptions& options,
+               Index extra = 0);
+
+  const Function& function() const { return *function_; }
+  const Buffer<float>& parameters() const { return parameters_; }
+  Buffer<float>& parameters() { return parameters_; }
+  Index size() const { return std::ssize(parameters_); }
+
+  // Random weights are meant for normalised inputs, so they are not adjusted to the first batch.
+  void initialize(Random random, double output_scale);
+  void assign(std::span<const double> parameters);
+  void adapt(const Moments& observations);
+
+  void normalize(Rows<const double> observations, Table<float>& inputs, ThreadPool& pool) const;
+
+  // Fill the outputs of a pass: from a tile of observations, or from chosen rows of `normalize`.
+  void forward(Rows<const double> observations, Pass& pass) const;
+  void forward(Rows<const float> inputs, std::span<const Index> chosen, Pass& pass) const;
+  void backward(Pass& pass, float* gradient) const {
+    function_->backward(parameters_.data(), pass, gradient);
+  }
+
+  // Cuts [0, count) into tiles, and shares them between threads where that pays.
+  void for_each_tile(Index count, ThreadPool& pool, FunctionRef<void(Range)> visit) const;
+
+  void persist(const Archive& archive);
+
+ private:
+  Normalizer normalizer_;
+  std::shared_ptr<const Function> function_;
+  Buffer<float> parameters_;
+  std::uint8_t untouched_ = 0;
+};
+
+}  // namespace policysearch

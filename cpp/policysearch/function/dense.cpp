@@ -1,0 +1,50 @@
+#include "policysearch/function/dense.hpp"
+
+#include "policysearch/base/simd.hpp"
+
+namespace policysearch {
+
+using namespace simd;
+
+void Dense::forward(const float* weights, const float* x, float* y, Index count,
+                    Finish finish) const {
+  multiply({outputs, count, inputs + 1, weights, 1, outputs, x, kTile, y, kTile, finish});
+}
+
+void Dense::add_weight_gradient(const float* x, const float* dy, Index count,
+                                float* gradient) const {
+  if (outputs < kLanes / 4 + 1) {
+    multiply_by_transposed(
+        {inputs + 1, outputs, count, x, kTile, 1, dy, kTile, gradient, outputs, Finish::kAdd});
+    return;
+  }
+  // This sum runs over samples, so outputs take the lanes. The padding is zero, which makes it
+  // harmless to add past the end of a row; the spare packet keeps rows in different cache sets.
+  const Index stride = round_up(outputs, kLanes) + (outputs > kTile ? kLanes : 0);
+  const Scratch by_sample(kTile * stride);
+  float* target = by_sample.data();
+  for (Index first = 0; first < count; first += kLanes) {
+    for (Index output = 0; output < outputs; output += kLanes) {
+      const float* source = dy + output * kTile + first;
+      const Index rows = outputs - output;
+      transpose(
+          [&](Index row) { return row < rows ? load(source + row * kTile) : 0; },
+          [&](Index lane, Floats row) { store(target + (first + lane) * stride + output, row); });
+    }
+  }
+  multiply(
+      {inputs + 1, outputs, count, x, kTile, 1, target, stride, gradient, outputs, Finish::kAdd});
+}
+
+void Dense::input_gradient(const float* weights, const float* x, const float* dy, float* dx,
+                           Index count, Finish slope) const {
+  multiply({inputs, count, outputs, weights, outputs, 1, dy, kTile, dx, kTile, slope, x});
+}
+
+void Dense::transform_outputs(float* weights, double factor, double shift) const {
+  for (Index i = 0; i < parameters(); ++i) {
+    weights[i] = static_cast<float>(factor * weights[i] + (i < inputs * outputs ? 0 : shift));
+  }
+}
+
+}  // namespace policysearch

@@ -1,0 +1,109 @@
+#include "policysearch/function/product.hpp"
+
+#include "policysearch/base/simd.hpp"
+
+namespace policysearch {
+namespace {
+
+using namespace simd;
+
+// The sums of one block take three quarters of the registers.
+constexpr Index kBlockRows = 6;
+constexpr Index kBlockPackets = kRegisters == 32 ? 4 : 2;
+
+Floats tanh_slope(Floats sum, Floats y) { return sum * fma(-y, y, 1); }
+Floats relu_slope(Floats sum, Floats y) { return zero_unless(y > 0, sum); }
+
+template <Index kRows, Index kPackets>
+void multiply_block(const Product& product, Index row, Index column) {
+  std::array<std::array<Floats, kPackets>, kRows> sums;
+  const auto for_each_sum = [&](const auto& visit) __attribute__((always_inline)) {
+#pragma GCC unroll 6
+    for (Index i = 0; i < kRows; ++i) {
+#pragma GCC unroll 4
+      for (Index j = 0; j < kPackets; ++j) visit(i, j);
+    }
+  };
+  for_each_sum([&](Index i, Index j) { sums[i][j] = 0; });
+
+  const Index a_row_stride = product.a_row_stride;
+  const Index a_depth_stride = product.a_depth_stride;
+  const Index b_stride = product.b_stride;
+  const float* a = product.a + row * a_row_stride;
+  const float* b = product.b + column;
+  for (Index k = product.depth; k > 0; --k, a += a_depth_stride, b += b_stride) {
+    for_each_sum([&](Index i, Index j) {
+      sums[i][j] = fma(a[i * a_row_stride], load(b + j * kLanes), sums[i][j]);
+    });
+  }
+
+  const Index c_stride = product.c_stride;
+  float* c = product.c + row * c_stride + column;
+  const auto finish = [&](const auto& result) __attribute__((always_inline)) {
+    for_each_sum([&](Index i, Index j) __attribute__((always_inline)) {
+      const Index at = i * c_stride + j * kLanes;
+      store(c + at, result(sums[i][j], at));
+    });
+  };
+  const float* y = product.y == nullptr ? nullptr : product.y + (c - product.c);
+  switch (product.finish) {
+    case Finish::kAdd:
+      return finish([&](Floats sum, Index at) { return sum + load(c + at); });
+    case Finish::kRelu:
+      return finish([&](Floats sum, Index) { return max(sum, 0); });
+    case Finish::kTanhSlope:
+      return finish([&](Floats sum, Index at) { return tanh_slope(sum, load(y + at)); });
+    case Finish::kReluSlope:
+      return finish([&](Floats sum, Index at) { return relu_slope(sum, load(y + at)); });
+    case Finish::kStore:
+    case Finish::kTanh:
+      finish([&](Floats sum, Index) { return sum; });
+  }
+  if (product.finish != Finish::kTanh) return;
+  // Its coefficients need the registers, so tanh takes the sums back from the cache.
+  for (Index i = 0; i < kRows; ++i, c += c_stride) {
+#pragma GCC unroll 4
+    for (Index j = 0; j < kPackets; ++j) store(c + j * kLanes, tanh(load(c + j * kLanes)));
+  }
+}
+
+template <std::size_t... kShapes>
+constexpr auto block_table(std::index_sequence<kShapes...> /*shapes*/) {
+  return std::array{&multiply_block<kShapes % kBlockRows + 1, kShapes / kBlockRows + 1>...};
+}
+constexpr auto kBlocks = block_table(std::make_index_sequence<kBlockRows * kBlockPackets>());
+
+}  // namespace
+
+void multiply(const Product& product) {
+  for (Index column = 0; column < product.columns; column += kBlockPackets * kLanes) {
+    const Index packets = std::min(kBlockPackets, ceil_div(product.columns - column, kLanes));
+    for (Index row = 0; row < product.rows; row += kBlockRows) {
+      const Index rows = std::min(kBlockRows, product.rows - row);
+      kBlocks[(packets - 1) * kBlockRows + rows - 1](product, row, column);
+    }
+  }
+}
+
+void multiply_by_transposed(const Product& product) {
+  const Product p = product;
+  const Index whole = p.depth / kLanes * kLanes;
+  const Mask tail = first_lanes(p.depth - whole);
+  for (Index i = 0; i < p.rows; ++i) {
+    const float* a = p.a + i * p.a_row_stride;
+    for (Index j = 0; j < p.columns; ++j) {
+      const float* b = p.b + j * p.b_stride;
+      Floats sums = whole < p.depth ? zero_unless(tail, load(a + whole) * load(b + whole)) : 0;
+      for (Index k = 0; k < whole; k += kLanes) sums = fma(load(a + k), load(b + k), sums);
+      float& c = p.c[i * p.c_stride + j];
+      c = sum(sums) + (p.finish == Finish::kAdd ? c : 0);
+    }
+    if (p.y == nullptr) continue;
+    for (Index at = i * p.c_stride; at < i * p.c_stride + p.columns; at += kLanes) {
+      const auto slope = p.finish == Finish::kTanhSlope ? tanh_slope : relu_slope;
+      store(p.c + at, slope(load(p.c + at), load(p.y + at)));
+    }
+  }
+}
+
+}  // namespace policysearch

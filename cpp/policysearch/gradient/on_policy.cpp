@@ -1,0 +1,174 @@
+#include "policysearch/gradient/on_policy.hpp"
+
+#include "policysearch/base/error.hpp"
+#include "policysearch/estimate/divergence.hpp"
+
+namespace policysearch {
+namespace {
+
+constexpr double kFinalRateShare = 0.05;
+
+// Evenly spread rows, few enough that measuring an update costs little beside making it.
+std::vector<Index> probe_rows(Index size) {
+  std::vector<Index> rows(std::min(size, std::clamp(size / 8, kMaxLanes, 2 * kTile)));
+  for (Index i = 0; i < std::ssize(rows); ++i) {
+    // The offset keeps the probes from falling on the same step of every environment.
+    rows[i] = i * size / std::ssize(rows) + i * 7 % (size / std::ssize(rows));
+  }
+  return rows;
+}
+
+}  // namespace
+
+void OnPolicyOptions::declare(OptionTable& table) {
+  policy.declare(table);
+  std::vector<std::string> kinds = kFunctionKinds;
+  kinds.insert(kinds.begin(), "auto");
+  table.add_choice("critic", &critic, kinds,
+                   "The critic's function. By default the policy's, or an MLP if that is linear.");
+  table.add("gamma", &gamma, kFraction, "Discount factor.");
+  table.add_choice("optimizer", &optimizer, {"adam", "sgd"}, "How gradients become steps.");
+  table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
+  table.add("critic_learning_rate", &critic_learning_rate, kNonNegative, "The critic's step size.");
+  table.add("decay_steps", &decay_steps, kNonNegative,
+            "Steps over which both rates fall linearly to a twentieth. 0 keeps them constant.");
+  table.add("max_grad_norm", &max_grad_norm, kNonNegative,
+            "Longer gradients are shortened to this. 0 leaves them alone.");
+  table.add("entropy_weight", &entropy_weight, kNonNegative, "Weight of the entropy bonus.");
+  StepOptions::declare(table);
+}
+
+void OnPolicyOptions::complete(const Setup& setup) {
+  if (setup.start) policy.kind = setup.start->options().kind;
+  if (critic == "auto") critic = policy.kind == "linear" ? "mlp" : policy.kind;
+}
+
+void RolloutOptions::declare(OptionTable& table) {
+  table.add("rollout_steps", &rollout_steps, kCount,
+            message("Steps of each environment between updates. By default ", steps_per_update,
+                    " in all."));
+  table.add("gae_lambda", &gae_lambda, kFraction,
+            "From one-step advantages at 0 to Monte Carlo ones at 1.");
+  OnPolicyOptions::declare(table);
+}
+
+void RolloutOptions::complete(const Setup& setup) {
+  OnPolicyOptions::complete(setup);
+  if (!rollout_steps) rollout_steps = std::max<Index>(steps_per_update / num_envs, 4);
+}
+
+OnPolicyRule::Learned OnPolicyRule::start(const Setup& setup, const OnPolicyOptions& options,
+                                          bool has_critic) {
+  const Spaces& spaces = setup.problem.spaces;
+  if (setup.start) setup.start->spaces().require_match(spaces, "the starting policy");
+  Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
+  const Index size = policy.approximator().size();
+  // Moments, gradients and the copy that an update falls back on, for two functions.
+  require_memory(24.0 * sizeof(float) * static_cast<double>(size), "Training this policy",
+                 "Use smaller hidden layers or a lower basis.");
+  std::optional<Critic> critic;
+  if (has_critic) {
+    FunctionOptions function = options.policy;
+    function.kind = options.critic;
+    critic.emplace(spaces.observation, function, setup.seed);
+  }
+  const Index critic_size = critic ? critic->approximator().size() : 0;
+  return {std::move(policy), Optimizer(options.optimizer, size, options.max_grad_norm),
+          std::move(critic), Optimizer(options.optimizer, critic_size, options.max_grad_norm)};
+}
+
+OnPolicyRule::OnPolicyRule(const Setup& setup, const OnPolicyOptions& options, Need need,
+                           bool has_critic)
+    : options_(options),
+      seed_(setup.seed),
+      need_(need),
+      learned_(start(setup, options, has_critic)),
+      before_(learned_),
+      rollout_(setup.problem.spaces, options.num_envs, setup.seed, need.episodes > 0),
+      batch_(setup.problem.spaces) {
+  const auto inputs = static_cast<double>(policy().approximator().function().shape().inputs);
+  const double row = 2.5 * Transitions::bytes_per_row(setup.problem.spaces) + 8 * inputs + 64;
+  require_memory(
+      row * static_cast<double>(need.steps + need.episodes), "The experience of one update",
+      need.episodes > 0 ? "Lower episodes_per_update." : "Lower rollout_steps or num_envs.");
+}
+
+Need OnPolicyRule::need() const {
+  if (need_.episodes > 0) return {0, need_.episodes - rollout_.episodes(), need_.max_steps};
+  return {.steps = need_.steps - rollout_.steps()};
+}
+
+Metrics OnPolicyRule::update(ThreadPool& pool) {
+  rollout_.gather(batch_);
+  if (batch_.size() == 0) return {};
+  before_ = learned_;
+  Metrics metrics;
+  try {
+    metrics = learn_from_batch(pool);
+  } catch (const NumericalError&) {
+    std::swap(learned_, before_);
+    rollout_.clear();  // it would only fail again
+    throw;
+  } catch (...) {
+    std::swap(learned_, before_);
+    throw;
+  }
+  commit();
+  rollout_.clear();
+  return metrics;
+}
+
+Metrics OnPolicyRule::learn_from_batch(ThreadPool& pool) {
+  const Rows<const double> observations = batch_.observations.view();
+  const Moments moments(observations);
+  learned_.policy.approximator().adapt(moments);
+  if (learned_.critic) learned_.critic->approximator().adapt(moments);
+  scores_.set_batch(policy(), observations, batch_.actions.view(), pool);
+
+  Metrics metrics = improve(batch_, scores_, pool);
+  learned_.steps += batch_.size();
+
+  gather_rows(observations, probe_rows(batch_.size()), probes_);
+  const Comparison change = compare_policies(before_.policy, policy(), probes_.view(), pool);
+  if (!all_finite(policy().approximator().parameters()) ||
+      (learned_.critic && !all_finite(critic().approximator().parameters()))) {
+    fail<NumericalError>(
+        "The update diverged to NaN or infinity, and was undone. Lower "
+        "learning_rate and critic_learning_rate, or set max_grad_norm.");
+  }
+  metrics.insert(metrics.begin(), {{"kl", change.kl}, {"entropy", change.entropy}});
+  return metrics;
+}
+
+double OnPolicyRule::decay() const {
+  if (options_.decay_steps == 0) return 1;
+  const double done =
+      static_cast<double>(learned_.steps) / static_cast<double>(options_.decay_steps);
+  return 1 - (1 - kFinalRateShare) * std::min(done, 1.0);
+}
+
+void OnPolicyRule::ascend(const Buffer<float>& gradient) {
+  learned_.optimizer.ascend(learned_.policy.approximator().parameters(), gradient,
+                            options_.learning_rate * decay());
+}
+
+void OnPolicyRule::fit_critic(const Transitions& batch, std::span<const double> targets,
+                              Index epochs, Index batch_size, ThreadPool& pool) {
+  Critic& critic = learned_.critic.value();
+  regression_.set_batch(critic, batch.observations.view(), targets, pool);
+  regression_.train(critic, learned_.critic_optimizer,
+                    {epochs, batch_size, options_.critic_learning_rate * decay()}, random(), pool);
+}
+
+void OnPolicyRule::persist(const Archive& archive) {
+  learned_.policy.persist(archive / "policy");
+  learned_.optimizer.persist(archive / "optimizer");
+  if (learned_.critic) {
+    learned_.critic->persist(archive / "critic");
+    learned_.critic_optimizer.persist(archive / "critic_optimizer");
+  }
+  archive.value("learned_steps", learned_.steps);
+  rollout_.persist(archive / "rollout");
+}
+
+}  // namespace policysearch

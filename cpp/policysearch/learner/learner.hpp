@@ -1,0 +1,85 @@
+// What every algorithm offers, whatever its family.
+#pragma once
+
+#include <string_view>
+
+#include "policysearch/env/environment.hpp"
+#include "policysearch/policy/policy.hpp"
+
+namespace policysearch {
+
+struct Metric {
+  std::string_view name;
+  double value;
+};
+// A learner gives the same names in the same order every time, with NaN where there is no value.
+using Metrics = std::vector<Metric>;
+
+struct Setup {
+  Problem problem;
+  Options options = {};
+  std::uint64_t seed = 0;
+  int threads = 0;                   // 0 for all available cores; results do not depend on it
+  std::optional<Policy> start = {};  // in place of a new policy
+};
+
+class Learner;
+
+struct Algorithm {
+  std::string name;
+  std::string summary;
+  Index default_steps;
+  // Lends a table of the default options.
+  void (*with_options)(FunctionRef<void(const OptionTable&)> use);
+  std::unique_ptr<Learner> (*make)(const Algorithm& algorithm, const Setup& setup);
+};
+
+class Learner {
+ public:
+  Learner(const Algorithm& algorithm, const Setup& setup, Options options);
+  virtual ~Learner() = default;
+
+  // Gathers experience and learns from it. If it throws, the learner can be saved and continued.
+  virtual Metrics iterate() = 0;
+  virtual const Policy& policy() const = 0;
+  virtual Index steps() const = 0;
+  // Episodes that had no time limit and were cut.
+  virtual Index capped_episodes() const = 0;
+  // Someone else has used the environment, so new episodes must start.
+  virtual void lose_track() = 0;
+
+  const Algorithm& algorithm() const { return *algorithm_; }
+  const Options& options() const { return options_; }  // all of them, as worked out
+  std::uint64_t seed() const { return seed_; }
+  ThreadPool& pool() { return *pool_; }
+
+  State state();
+  // Takes all of a state from a learner with the same algorithm and options, or none of it.
+  void restore(const State& state);
+
+ protected:
+  virtual void persist(const Archive& archive) = 0;
+
+ private:
+  const Algorithm* algorithm_;
+  Spaces spaces_;
+  Options options_;
+  std::uint64_t seed_;
+  std::unique_ptr<ThreadPool> pool_;
+};
+
+// What a checkpoint says about the learner that wrote it.
+struct Description {
+  std::string algorithm;
+  std::uint64_t seed = 0;
+  Spaces spaces;
+
+  void persist(const Archive& archive);
+};
+
+State policy_state(Policy policy);
+// From the state of a policy or of a learner.
+Policy policy_from(const State& state);
+Options options_from(const State& state, const Algorithm& algorithm);
+
+}  // namespace policysearch

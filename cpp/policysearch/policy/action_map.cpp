@@ -1,0 +1,63 @@
+#include "policysearch/policy/action_map.hpp"
+
+#include <cmath>
+
+namespace policysearch {
+
+ActionMap::ActionMap(const Space& space) {
+  for (Index i = 0; i < space.size(); ++i) {
+    Column column{0, 1, space.low[i], space.high[i], space.kinds[i] == Space::kInteger};
+    if (space.is_category(i)) {
+      column.centre = column.low;
+    } else if (space.bounded(i)) {
+      column.centre = (column.low + column.high) / 2;
+      // The half-steps give the outermost integers as much room as the others.
+      const double range = column.high - column.low + (column.whole ? 1 : 0);
+      if (range > 0) column.scale = range / 2;
+    } else if (space.bounded_below(i)) {
+      column.centre = column.low + 1;
+    } else if (space.bounded_above(i)) {
+      column.centre = column.high - 1;
+    }
+    if (column.whole) {  // beyond this a double may round past the integer type's limit
+      column.low = std::max(column.low, -0x1p62);
+      column.high = std::min(column.high, 0x1p62);
+    }
+    columns_.push_back(column);
+  }
+}
+
+void ActionMap::to_valid(Rows<const float> own, Rows<double> actions) const {
+  for (Index i = 0; const Column column : columns_) {
+    for (Index row = 0; row < own.rows; ++row) {
+      const double value = column.centre + column.scale * own[row][i];
+      actions[row][i] =
+          std::min(std::max(column.whole ? std::nearbyint(value) : value, column.low), column.high);
+    }
+    ++i;
+  }
+}
+
+void ActionMap::to_unclipped(Rows<const float> own, Rows<double> actions) const {
+  for (Index row = 0; row < own.rows; ++row) {
+    for (Index i = 0; i < own.columns; ++i) {
+      actions[row][i] = columns_[i].centre + columns_[i].scale * own[row][i];
+    }
+  }
+}
+
+void ActionMap::to_own(Rows<const double> actions, Rows<float> own) const {
+  for (Index row = 0; row < own.rows; ++row) {
+    for (Index i = 0; i < own.columns; ++i) {
+      own[row][i] = static_cast<float>((actions[row][i] - columns_[i].centre) / columns_[i].scale);
+    }
+  }
+}
+
+double ActionMap::log_volume() const {
+  double total = 0;
+  for (const Column& column : columns_) total += std::log(column.scale);
+  return total;
+}
+
+}  // namespace policysearch

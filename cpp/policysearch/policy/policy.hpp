@@ -1,0 +1,63 @@
+// The whole controller: normaliser, function, distribution, and the scaling and clipping of
+// actions. What was evaluated is what is saved. Its const methods may be called from many threads
+// at once.
+#pragma once
+
+#include "policysearch/function/approximator.hpp"
+#include "policysearch/policy/action_map.hpp"
+#include "policysearch/policy/distribution.hpp"
+
+namespace policysearch {
+
+struct PolicyOptions : FunctionOptions {
+  double initial_std = 0.5;
+
+  void declare(OptionTable& table);
+};
+
+class Policy {
+ public:
+  Policy(Spaces spaces, const PolicyOptions& options, std::uint64_t seed);
+  static Policy read(const Archive& archive);
+  // Reading needs a policy of the same design, which `read` makes.
+  void persist(const Archive& archive);
+
+  const Spaces& spaces() const { return design_->spaces; }
+  const PolicyOptions& options() const { return design_->options; }
+  const Distribution& distribution() const { return *design_->distribution; }
+  const ActionMap& action_map() const { return design_->action_map; }
+  const Approximator& approximator() const { return approximator_; }
+  Approximator& approximator() { return approximator_; }
+  Head head(const Pass& pass) const;
+
+  // The most likely action for each observation, valid in the action space.
+  void act(Rows<const double> observations, Rows<double> actions) const;
+  // Draws in the policy's own units: see ActionMap.
+  void sample(Rows<const double> observations, const Draws& draws, Rows<float> actions,
+              float* log_probs) const;
+  // Draws, made valid in the action space.
+  void sample(Rows<const double> observations, const Draws& draws, Rows<double> actions) const;
+  // Of actions in the space's units. For numbers it is the density of the unclipped Gaussian.
+  void log_prob(Rows<const double> observations, Rows<const double> actions,
+                double* log_probs) const;
+  // Of every category of every choice, side by side.
+  void probabilities(Rows<const double> observations, Rows<double> probabilities) const;
+
+ private:
+  // What learning never changes, shared so that a copy costs no more than its parameters.
+  struct Design {
+    Spaces spaces;
+    PolicyOptions options;
+    std::shared_ptr<const Distribution> distribution;
+    ActionMap action_map;
+  };
+  static std::shared_ptr<const Design> design(Spaces spaces, const PolicyOptions& options);
+
+  template <class Visit>
+  void for_each_head(Rows<const double> observations, const Visit& visit) const;
+
+  std::shared_ptr<const Design> design_;
+  Approximator approximator_;
+};
+
+}  // namespace policysearch

@@ -1,0 +1,39 @@
+"""Policy search for control, on ordinary CPUs."""
+
+from . import _cpu_check  # noqa: F401, I001  (first: the core may not run on this processor)
+from . import estimate
+from ._agent import Agent, StepAgent
+from ._algorithms import *  # noqa: F403
+from ._collector import Batch, Collector
+from ._core import MemoryLimitError, NumericalError, OptionError, __version__
+from ._critic import Critic
+from ._evaluation import Evaluation, evaluate
+from ._history import History
+from ._loading import load
+from ._native import make, make_vec, register_tasks as _register_tasks
+from ._policy import Controller, Policy
+from . import _algorithms
+
+__all__ = [
+    "Agent",
+    "Batch",
+    "Collector",
+    "Controller",
+    "Critic",
+    "Evaluation",
+    "History",
+    "MemoryLimitError",
+    "NumericalError",
+    "OptionError",
+    "Policy",
+    "StepAgent",
+    "__version__",
+    "estimate",
+    "evaluate",
+    "load",
+    "make",
+    "make_vec",
+]
+__all__ += _algorithms.__all__
+
+_register_tasks()

@@ -1,0 +1,2 @@
+BUILT_FOR: str
+BEST_HERE: str

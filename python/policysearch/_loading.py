@@ -1,0 +1,44 @@
+"""Opening saved policies and checkpoints."""
+
+from typing import Any, SupportsIndex
+
+import gymnasium
+
+from . import _core
+from ._algorithms import algorithms
+from ._arguments import as_threads
+from ._environments import EnvLike, Task
+from ._files import PathLike, blaming, read_state
+from ._policy import Policy
+
+
+def load_policy(path: PathLike) -> Policy:
+    """The policy in a file of either kind."""
+    return _policy_in(read_state(path), path)
+
+
+def _policy_in(state: _core.State, path: PathLike) -> Policy:
+    with blaming(path):
+        return Policy._of(_core.Policy.from_state(state), state.metadata.get("env"))
+
+
+def load(
+    path: PathLike, env: EnvLike | None = None, *, threads: SupportsIndex | None = None
+) -> Any:
+    """Opens a saved Policy, or a checkpoint as an Agent that goes on where it stopped.
+
+    A checkpoint finds its task by a registered id. For any other, give `env`; without it the agent
+    has its policy but cannot `learn`. Loading runs and imports nothing that the file names.
+    """
+    state = read_state(path)
+    policy = _policy_in(state, path)
+    is_checkpoint = state.metadata.get("kind") == "checkpoint"
+    if env is None and is_checkpoint and policy.env_id in gymnasium.registry:
+        env = policy.env_id
+    task = Task(_core.Problem(policy._spaces), policy.env_id) if env is None else Task.of(env)
+    with blaming(path):
+        policy._spaces.require_match(task.problem.spaces, "its policy")
+        if not is_checkpoint:
+            return policy
+        core = _core.Learner.from_state(state, task.problem, as_threads(threads))
+    return algorithms[core.algorithm.lower()]._of(core, task)

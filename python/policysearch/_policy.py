@@ -1,0 +1,120 @@
+"""The whole controller, from an observation to a valid action."""
+
+import secrets
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arguments import as_seed
+from ._files import PathLike, write_state
+from ._spaces import HasSpaces, Space, codec, to_core_pair
+
+
+class Policy(HasSpaces):
+    """A function of the observation with its normaliser, its distribution and its action scaling.
+
+    A policy never changes. Its methods take one observation or a batch of them.
+
+    `kind` is "linear", "rbf", "tiles" or "mlp". The options are `hidden`, `activation`, `basis`,
+    `tilings`, `normalize` and `initial_std`, as for the algorithms.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space,
+        action_space: Space,
+        kind: str = "mlp",
+        *,
+        seed: SupportsIndex = 0,
+        **options: object,
+    ) -> None:
+        spaces = to_core_pair(observation_space, action_space)
+        self._adopt(_core.Policy(spaces, {"policy": kind} | options, as_seed(seed)), None)
+
+    @classmethod
+    def _of(cls, core: _core.Policy, env_id: str | None) -> "Policy":
+        policy = cls.__new__(cls)
+        policy._adopt(core, env_id)
+        return policy
+
+    def _adopt(self, core: _core.Policy, env_id: str | None) -> None:
+        self._core = core
+        self._spaces = spaces = core.spaces
+        self._coded = _core.CodedPolicy(core, codec(spaces.observation), codec(spaces.action))
+        self._env_id = env_id
+
+    def __call__(self, observation: Any) -> Any:
+        """The most likely action."""
+        return self._coded.act(observation)
+
+    def sample(self, observation: Any, *, seed: SupportsIndex | None = None) -> Any:
+        """A random action, valid in the action space. Without a seed, each call draws afresh."""
+        return self._coded.sample(
+            observation, secrets.randbits(64) if seed is None else as_seed(seed)
+        )
+
+    def log_prob(self, observations: Any, actions: ArrayLike) -> Any:
+        """For continuous actions, this is the log density of the Gaussian before clipping."""
+        return self._coded.log_prob(observations, actions)
+
+    def probabilities(self, observation: Any) -> NDArray[np.float64]:
+        """Of each discrete action. With several choices, those of each follow one another."""
+        return self._coded.probabilities(observation)
+
+    @property
+    def kind(self) -> str:
+        return self._core.kind
+
+    @property
+    def env_id(self) -> str | None:
+        """The id of the task that it was trained on, if that was given by id."""
+        return self._env_id
+
+    @property
+    def parameters(self) -> NDArray[np.float64]:
+        """A flat copy: each layer's (inputs, outputs) weights, then its biases; last, log stds."""
+        return self._core.parameters
+
+    def with_parameters(self, parameters: ArrayLike) -> "Policy":
+        return self._of(self._core.with_parameters(parameters), self._env_id)
+
+    def controller(self) -> "Controller":
+        return Controller(self)
+
+    def save(self, path: PathLike) -> None:
+        write_state(path, self._core.state(), self._env_id)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = self._core.state()
+        return _unpickle, (state.tensors, state.metadata, self._env_id)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Policy: {self.kind}, {len(self.parameters):,} parameters, "
+            f"{self.observation_space} -> {self.action_space}>"
+        )
+
+
+def _unpickle(tensors: dict[str, Any], metadata: dict[str, str], env_id: str | None) -> Policy:
+    return Policy._of(_core.Policy.from_state(_core.State(tensors, metadata)), env_id)
+
+
+def require_policy(value: object) -> Policy:
+    if not isinstance(value, Policy):
+        raise TypeError(f"Expected a Policy, such as agent.policy, but got {value!r}.")
+    return value
+
+
+class Controller:
+    """Runs a policy through episodes: call it at each step, and reset it between episodes."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+
+    def __call__(self, observation: Any) -> Any:
+        return self._policy(observation)
+
+    def reset(self) -> None:
+        """A policy of the observation alone has nothing to forget."""

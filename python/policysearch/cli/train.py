@@ -1,0 +1,205 @@
+"""`policysearch train`: settings in, a run folder out."""
+
+import argparse
+import contextlib
+import itertools
+import re
+import shlex
+import time
+from pathlib import Path
+from typing import Any
+
+from .. import _core
+from .._agent import Agent
+from .._algorithms import algorithms
+from .._arguments import whole
+from .._config import (
+    ALGORITHMS,
+    Settings,
+    find_algorithm,
+    options_in,
+    require_known_options,
+    to_toml,
+)
+from .._environments import imports_module
+from .._evaluation import evaluate
+from .._files import write_atomically
+from .._history import History
+from .._loading import load
+from .._plots import plot_curves
+from .common import Result, RunFolder, count, declare_scoring, running, score_text, score_values
+
+_OPTION = "option "  # starts the names under which argparse keeps the algorithms' options
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = (
+        "Every option of the algorithm is a flag too, such as --learning-rate 3e-4 or "
+        "--hidden 128,128. `policysearch list ppo` shows them."
+    )
+    add = parser.add_argument
+    add("env", nargs="?", metavar="ENV", help="a Gymnasium id, such as Pendulum-v1")
+    add("--algo", metavar="NAME", help=f"one of {', '.join(ALGORITHMS)} (ppo)")
+    add("--steps", type=count, metavar="N", help="environment steps in all, such as 300k")
+    add("--seed", type=int, metavar="N", help="the seed (0)")
+    add("--threads", type=int, metavar="N", help="threads (all cores); results do not depend on it")
+    add("--out", type=Path, metavar="DIR", help="the run folder (a new one under runs/)")
+    add("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
+    add("--preset", metavar="NAME", help="tuned settings; --config and flags override them")
+    add("--resume", action="store_true", help="go on with the run in --out")
+    add("--checkpoint-seconds", type=float, default=30, metavar="S", help="time between saves (30)")
+    declare_scoring(parser)
+    types = {row[0]: row[1] for each in ALGORITHMS.values() for row in each.describe_options()}
+    for name, kind in types.items():
+        flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
+        words = {"sizes": "+", "bool": "?"}.get(kind, 1)
+        const = "true" if kind == "bool" else None
+        add(*flags, dest=_OPTION + name, nargs=words, const=const, help=argparse.SUPPRESS)
+
+
+def _settings(arguments: argparse.Namespace, files: list[Settings]) -> dict[str, Any]:
+    """Later files override earlier ones, and flags override all. The preset is left as a name."""
+    preset = [Settings.preset(arguments.preset)] if arguments.preset else []
+    named = [name for file in [*reversed(files), *preset] for name in file.algorithms]
+    algorithm = find_algorithm(arguments.algo or next(iter(named), "ppo"))
+    values: dict[str, Any] = {}
+    for file in files:
+        values |= file.values(algorithm)
+    if imports_module(str(values.get("env"))) and arguments.env is None:
+        raise ValueError(
+            f"The settings name the task '{values['env']}', which imports a module. If you trust it, "
+            "give that id on the command line."
+        )
+    for name, given in vars(arguments).items():
+        if given is not None and name.startswith(_OPTION):
+            option = name.removeprefix(_OPTION)
+            require_known_options(algorithm, {option: given})
+            text = given if isinstance(given, str) else " ".join(given)
+            values[option] = algorithm.parse_option(option, text)
+        elif given is not None and name in ("env", "seed", "steps", "threads", "preset"):
+            values[name] = given
+    if "env" not in values:
+        raise ValueError("Give a task, as in `policysearch train Pendulum-v1`.")
+    return values | {"algo": algorithm.name.lower()}
+
+
+def _new_agent(values: dict[str, Any]) -> Agent:
+    given = {name: values[name] for name in ("seed", "threads", "preset") if name in values}
+    return algorithms[values["algo"]](str(values["env"]), **given, **options_in(values))
+
+
+def _record(agent: Agent, values: dict[str, Any]) -> dict[str, Any]:
+    """All that decides the result."""
+    steps = whole("steps", values.get("steps", agent._default_steps), 1)
+    run = {"env": values["env"], "algo": values["algo"], "seed": agent.seed, "steps": steps}
+    return run | agent.options
+
+
+def _claim(folder: RunFolder) -> bool:
+    """Creating the file of settings is atomic, so two runs never take the same folder."""
+    folder.path.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        if not folder.holds_a_run():
+            folder.config.touch(exist_ok=False)
+            return True
+    return False
+
+
+def _start(
+    arguments: argparse.Namespace, files: list[Settings]
+) -> tuple[Agent, RunFolder, dict[str, Any]]:
+    values = _settings(arguments, files)
+    agent = _new_agent(values)
+    record = _record(agent, values)
+    if arguments.out is None:
+        stem = re.sub(r"[^\w.-]+", "-", f"{record['env']}-{record['algo']}")
+        folders = (RunFolder(Path("runs", f"{stem}-{number}")) for number in itertools.count(1))
+        return agent, next(filter(_claim, folders)), record
+    if not _claim(RunFolder(arguments.out)):
+        raise ValueError(
+            f"{arguments.out} already holds a run. Add --resume to go on with it, or give another --out."
+        )
+    return agent, RunFolder(arguments.out), record
+
+
+def _resume(
+    arguments: argparse.Namespace, files: list[Settings]
+) -> tuple[Agent, RunFolder, dict[str, Any]]:
+    if arguments.out is None or not RunFolder(arguments.out).config.is_file():
+        raise ValueError("--resume needs --out with the folder of an earlier run.")
+    folder = RunFolder(arguments.out)
+    saved = Settings(folder.config)
+    values = _settings(arguments, [saved, *files])
+    agent = _new_agent(values)
+    record = _record(agent, values)
+    earlier = {"env": saved.values(find_algorithm(values["algo"])).get("env")}
+    if folder.checkpoint.exists():
+        if earlier["env"] == record["env"]:
+            agent = load(folder.checkpoint, record["env"], threads=values.get("threads"))
+        if not isinstance(agent, Agent):
+            raise ValueError(f"{folder.checkpoint} holds only a policy, so the run cannot go on.")
+        earlier |= {"algo": type(agent).__name__.lower(), "seed": agent.seed} | agent.options
+    for name, value in earlier.items():
+        if record.get(name) != value:
+            raise ValueError(
+                f"The run in {folder.path} has {name} = {value!r}, not {record.get(name)!r}. Only "
+                "--steps and --threads may change on resuming; start a new run for anything else."
+            )
+    if folder.metrics.exists() and folder.metrics.stat().st_size:
+        # Rows past the checkpoint are about to be made again.
+        history = History.read_csv(folder.metrics).up_to(agent.steps)
+        write_atomically(folder.metrics, history.to_csv().encode())
+        agent._core.seconds = max(history["seconds"], default=0)
+    return agent, folder, record
+
+
+def _keep_results(agent: Agent, folder: RunFolder, title: str) -> None:
+    agent.policy.save(folder.policy)
+    if folder.metrics.exists() and folder.metrics.stat().st_size:
+        plot_curves({title: History.read_csv(folder.metrics)}, folder.curve, title)
+
+
+def run(arguments: argparse.Namespace) -> Result:
+    """Learn a policy, score it, and write a run folder."""
+    whole("--episodes", arguments.episodes, 1)
+    if not arguments.checkpoint_seconds >= 0:
+        raise ValueError("--checkpoint-seconds must be at least 0.")
+    files = [Settings(arguments.config)] if arguments.config else []
+    agent, folder, record = (_resume if arguments.resume else _start)(arguments, files)
+    title = f"{type(agent).__name__} on {record['env']}, seed {agent.seed}"
+    again = shlex.join(
+        ["policysearch", "train", record["env"], "--out", str(folder.path), "--resume"]
+    )
+
+    with running(f"To go on from the last checkpoint: {again}"):
+        header = f"# policysearch {_core.__version__}. Repeat this run with `train --config`.\n"
+        write_atomically(folder.config, (header + to_toml(record)).encode())
+        started = time.perf_counter()
+        try:
+            agent.learn(
+                max(record["steps"] - agent.steps, 0),
+                log=folder.metrics,
+                checkpoint=folder.checkpoint,
+                checkpoint_seconds=arguments.checkpoint_seconds,
+            )
+        finally:
+            seconds = time.perf_counter() - started
+            _keep_results(agent, folder, title)
+        score = evaluate(
+            agent.policy,
+            record["env"],
+            arguments.episodes,
+            deterministic=not arguments.stochastic,
+            max_steps=record.get("max_steps"),
+            threads=agent.threads,
+        )
+    values = score_values(score) | {
+        "steps": agent.steps,
+        "seconds": seconds,
+        "out": str(folder.path),
+    }
+    return Result(
+        values,
+        f"{title}: {agent.steps:,} steps in {seconds:.2f} s\n{score_text(score)}\n"
+        f"Policy  {folder.policy}\nCurve   {folder.curve}",
+    )
