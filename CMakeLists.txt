@@ -30,7 +30,10 @@ message(STATUS "policysearch: Eigen ${Eigen3_VERSION} from ${Eigen3_DIR}")
 # the compiler can vectorise loops that take roots or choose between numbers.
 function(policysearch_tune target)
   target_compile_options(${target} PRIVATE ${POLICYSEARCH_LEVEL_FLAGS} -fno-math-errno
-                         -fno-trapping-math -Wall -Wextra)
+                         -fno-trapping-math -Wall -Wextra -Wno-ignored-attributes)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_compile_options(${target} PRIVATE -Wno-restrict) # GCC 12 misjudges "text" + string
+  endif()
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

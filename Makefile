@@ -16,7 +16,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 build: .venv/ready
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation --editable . \
-		-Cbuild-dir=build/python -Cinstall.strip=false -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+		-Cbuild-dir=build/python -Cinstall.strip=false -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+		-Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 
 test: build
 	$(BIN)/python -m pytest -q

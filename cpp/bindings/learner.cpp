@@ -22,7 +22,8 @@ std::vector<bool> flags(py::handle value, Index count, std::string_view name) {
   const Array<double> array = numbers(value, name);
   if (array.size() != count)
     fail("There must be one ", name, " flag for each of the ", count, " observations.");
-  return {array.data(), array.data() + count};
+  std::vector<bool> set(array.data(), array.data() + count);
+  return set;
 }
 
 class Agent {

@@ -1,5 +1,5 @@
 // Eigen's packets behind ordinary operators, so that one kernel serves AVX-512, AVX2, SSE and NEON.
-// Only source files and private headers include this: Eigen stays out of the public interface.
+// Private: only source files and other private headers include it, so Eigen stays inside.
 #pragma once
 
 #if defined(__GNUC__) && !defined(__clang__) && defined(__x86_64__)
@@ -10,6 +10,9 @@
 #include <immintrin.h>
 #pragma GCC diagnostic pop
 #endif
+
+// Otherwise GCC turns one-instruction primitives into calls in large kernels.
+#define EIGEN_STRONG_INLINE inline __attribute__((always_inline))
 
 #include <Eigen/Core>
 #include <array>
@@ -80,8 +83,17 @@ inline Floats exp(Floats x) { return eigen::pexp(x.packet); }
 inline Floats log(Floats x) { return eigen::plog(x.packet); }
 inline Floats sin(Floats x) { return eigen::psin(x.packet); }
 inline Floats cos(Floats x) { return eigen::pcos(x.packet); }
-inline Floats tanh(Floats x) { return eigen::ptanh(x.packet); }
 inline float sum(Floats x) { return eigen::predux(x.packet); }
+
+// A minimax rational function, good to a relative 6e-7. It takes two thirds of the instructions of
+// Eigen's, and a fifth of a small network's time goes here.
+inline Floats tanh(Floats x) {
+  x = clamp(x, -7.8, 7.8);
+  const Floats s = x * x;
+  const Floats odd = fma(fma(fma(45.987453, s, 11710.081), s, 509730.62), s, 3936889.8);
+  const Floats even = fma(fma(fma(s + 952.6322, s, 94137.2), s, 1822024.6), s, 3936889.8);
+  return x * odd / even;
+}
 
 inline Mask first_lanes(Index count) { return Floats(eigen::plset<Packet>(0.0F)) < Floats(count); }
 

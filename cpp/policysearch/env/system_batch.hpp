@@ -145,10 +145,10 @@ class SystemBatch final : public NativeEnvironment {
       const std::uint32_t idle = finished[lane];
       const std::uint32_t taken = steps[lane] + 1;
       const std::uint32_t ending =
-          (terminals[lane] > 0 ? kTerminated : 0U) | (taken >= limit ? kTruncated : 0U);
+          (terminals[lane] > 0 ? 1U : 0U) * kTerminated + (taken >= limit ? 1U : 0U) * kTruncated;
       const std::uint32_t ended = (ending != 0 ? 1U : 0U) & ~idle;
       const std::uint32_t restarts = (ended & at_end) | (idle & after_end);
-      outcomes[lane] = idle != 0 ? kIdle : ending;
+      outcomes[lane] = idle != 0 ? std::uint32_t{kIdle} : ending;
       earned[lane] = idle != 0 ? 0 : rewards[lane];
       steps[lane] = (restarts | idle) != 0 ? 0 : taken;
       finished[lane] = (idle | ended) & ~restarts;

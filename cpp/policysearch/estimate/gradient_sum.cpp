@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "policysearch/base/interrupt.hpp"
+#include "policysearch/base/simd.hpp"
 #include "policysearch/function/tile.hpp"
 
 namespace policysearch {
@@ -38,7 +39,9 @@ const Buffer<float>& GradientSum::over(Chosen rows, Index parameters, ThreadPool
   });
   Buffer<float>& total = partial_sums_.front();
   for (Index chunk = 1; chunk < count; ++chunk) {
-    std::ranges::transform(total, partial_sums_[chunk], total.begin(), std::plus());
+    float* sum = total.data();
+    const float* part = partial_sums_[chunk].data();
+    for (Index i = 0; i < parameters; i += simd::kLanes) simd::store(sum + i, simd::load(sum + i) + simd::load(part + i));
   }
   return total;
 }

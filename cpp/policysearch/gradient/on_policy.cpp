@@ -1,5 +1,7 @@
 #include "policysearch/gradient/on_policy.hpp"
 
+#include <cmath>
+
 #include "policysearch/base/error.hpp"
 #include "policysearch/estimate/divergence.hpp"
 
@@ -32,6 +34,8 @@ void OnPolicyOptions::declare(OptionTable& table) {
   table.add("critic_learning_rate", &critic_learning_rate, kNonNegative, "The critic's step size.");
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which both rates fall linearly to a twentieth. 0 keeps them constant.");
+  table.add("target_kl", &target_kl, kNonNegative,
+            "The policy's rate is lowered while updates move it further than this. 0 turns that off.");
   table.add("max_grad_norm", &max_grad_norm, kNonNegative,
             "Longer gradients are shortened to this. 0 leaves them alone.");
   table.add("entropy_weight", &entropy_weight, kNonNegative, "Weight of the entropy bonus.");
@@ -106,11 +110,11 @@ Metrics OnPolicyRule::update(ThreadPool& pool) {
   try {
     metrics = learn_from_batch(pool);
   } catch (const NumericalError&) {
-    std::swap(learned_, before_);
+    learned_ = before_;
     rollout_.clear();  // it would only fail again
     throw;
   } catch (...) {
-    std::swap(learned_, before_);
+    learned_ = before_;
     throw;
   }
   commit();
@@ -136,6 +140,11 @@ Metrics OnPolicyRule::learn_from_batch(ThreadPool& pool) {
         "The update diverged to NaN or infinity, and was undone. Lower "
         "learning_rate and critic_learning_rate, or set max_grad_norm.");
   }
+  // As a policy narrows, the same step in its parameters changes it more.
+  if (options_.target_kl > 0 && std::isfinite(change.kl)) {
+    const double excess = std::clamp(change.kl / options_.target_kl, 0.5, 4.0);
+    learned_.caution = std::clamp(learned_.caution * std::pow(excess, 0.25), 1.0, 100.0);
+  }
   metrics.insert(metrics.begin(), {{"kl", change.kl}, {"entropy", change.entropy}});
   return metrics;
 }
@@ -149,7 +158,7 @@ double OnPolicyRule::decay() const {
 
 void OnPolicyRule::ascend(const Buffer<float>& gradient) {
   learned_.optimizer.ascend(learned_.policy.approximator().parameters(), gradient,
-                            options_.learning_rate * decay());
+                            options_.learning_rate * decay() / learned_.caution);
 }
 
 void OnPolicyRule::fit_critic(const Transitions& batch, std::span<const double> targets,
@@ -168,6 +177,7 @@ void OnPolicyRule::persist(const Archive& archive) {
     learned_.critic_optimizer.persist(archive / "critic_optimizer");
   }
   archive.value("learned_steps", learned_.steps);
+  archive.value("caution", learned_.caution);
   rollout_.persist(archive / "rollout");
 }
 

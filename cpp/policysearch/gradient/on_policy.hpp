@@ -18,6 +18,7 @@ struct OnPolicyOptions : StepOptions {
   double learning_rate = 1e-3;
   double critic_learning_rate = 1e-3;
   Index decay_steps = 0;
+  double target_kl = 0;
   double max_grad_norm = 0;
   double entropy_weight = 0;
 
@@ -72,6 +73,7 @@ class OnPolicyRule : public StepRule {
     std::optional<Critic> critic;
     Optimizer critic_optimizer;
     Index steps = 0;
+    double caution = 1;  // divides the policy's learning rate
   };
   static Learned start(const Setup& setup, const OnPolicyOptions& options, bool has_critic);
 

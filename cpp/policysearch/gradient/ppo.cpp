@@ -12,12 +12,13 @@ namespace policysearch {
 namespace {
 
 struct PpoOptions : RolloutOptions {
-  Index epochs = 8;
+  Index epochs = 5;
   Index batch_size = 256;
   double clip_range = 0.2;
 
   PpoOptions() {
     num_envs = 32;
+    target_kl = 0.005;
     max_grad_norm = 0.5;
   }
 

@@ -15,6 +15,7 @@ from .._algorithms import algorithms
 from .._arguments import whole
 from .._config import (
     ALGORITHMS,
+    RUN_KEYS,
     Settings,
     find_algorithm,
     options_in,
@@ -57,12 +58,16 @@ def declare(parser: argparse.ArgumentParser) -> None:
         add(*flags, dest=_OPTION + name, nargs=words, const=const, help=argparse.SUPPRESS)
 
 
-def _settings(arguments: argparse.Namespace, files: list[Settings]) -> dict[str, Any]:
+def _settings(
+    arguments: argparse.Namespace, files: list[Settings], saved: Settings | None = None
+) -> dict[str, Any]:
     """Later files override earlier ones, and flags override all. The preset is left as a name."""
     preset = [Settings.preset(arguments.preset)] if arguments.preset else []
-    named = [name for file in [*reversed(files), *preset] for name in file.algorithms]
+    named = [name for file in [*files, saved, *preset] if file for name in file.algorithms]
     algorithm = find_algorithm(arguments.algo or next(iter(named), "ppo"))
-    values: dict[str, Any] = {}
+    values = saved.values(algorithm) if saved else {}
+    if preset:  # saved options would hide a preset that differs from them
+        values = {name: value for name, value in values.items() if name in RUN_KEYS}
     for file in files:
         values |= file.values(algorithm)
     if imports_module(str(values.get("env"))) and arguments.env is None:
@@ -129,7 +134,7 @@ def _resume(
         raise ValueError("--resume needs --out with the folder of an earlier run.")
     folder = RunFolder(arguments.out)
     saved = Settings(folder.config)
-    values = _settings(arguments, [saved, *files])
+    values = _settings(arguments, files, saved)
     agent = _new_agent(values)
     record = _record(agent, values)
     earlier = {"env": saved.values(find_algorithm(values["algo"])).get("env")}

@@ -1,0 +1,63 @@
+// Environments, estimates and whole learners, through the C++ interface.
+#include <benchmark/benchmark.h>
+
+#include "policysearch/env/native.hpp"
+#include "policysearch/estimate/returns.hpp"
+#include "policysearch/registry.hpp"
+
+namespace policysearch {
+namespace {
+
+void step(benchmark::State& state, const std::string& id) {
+  const Index count = state.range(0);
+  const auto environment = native_task(id).problem().make(count);
+  environment->reset({0, 0, count, Restart::kSameStep});
+  for ([[maybe_unused]] auto iteration : state) environment->step({0, count});
+  state.SetItemsProcessed(state.iterations() * count);
+}
+BENCHMARK_CAPTURE(step, cartpole, "CartPole-v1")->Arg(1)->Arg(1024);
+BENCHMARK_CAPTURE(step, pendulum, "Pendulum-v1")->Arg(1)->Arg(1024);
+BENCHMARK_CAPTURE(step, acrobot, "Acrobot-v1")->Arg(1)->Arg(1024);
+
+void advantages(benchmark::State& state) {
+  const Table<double> values(state.range(0), state.range(1));
+  const Table<std::uint8_t> outcomes(state.range(0), state.range(1));
+  Table<double> result = values;
+  for ([[maybe_unused]] auto iteration : state) {
+    generalized_advantages(values.view(), values.view(), values.view(), outcomes.view(), 0.99, 0.95,
+                           result.view());
+    benchmark::ClobberMemory();
+  }
+  state.SetItemsProcessed(state.iterations() * state.range(0) * state.range(1));
+}
+BENCHMARK(advantages)->ArgNames({"steps", "environments"})->Args({8192, 1})->Args({128, 64});
+
+void hand_off(benchmark::State& state) {
+  ThreadPool pool(2);
+  std::atomic<Index> arrived = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    // Each task waits for the other, so that the caller cannot do both.
+    pool.run(2, [&](Index) {
+      for (const Index both = round_up(++arrived, 2); arrived < both;) {
+      }
+    });
+  }
+}
+BENCHMARK(hand_off)->UseRealTime();
+
+void learn(benchmark::State& state, const std::string& algorithm, const Options& options) {
+  const auto learner = make_learner(algorithm, {native_task("Pendulum-v1").problem(), options});
+  for ([[maybe_unused]] auto iteration : state) learner->iterate();
+  state.SetItemsProcessed(learner->steps());
+}
+
+Options ppo(Index environments, Index steps, Index batch, Index epochs) {
+  return {{"num_envs", environments}, {"rollout_steps", steps}, {"batch_size", batch}, {"epochs", epochs}};
+}
+BENCHMARK_CAPTURE(learn, ppo_wide, "ppo", ppo(64, 128, 2048, 4))->UseRealTime();
+BENCHMARK_CAPTURE(learn, ppo_narrow, "ppo", ppo(1, 2048, 64, 10))->UseRealTime();
+BENCHMARK_CAPTURE(learn, a2c, "a2c", {})->UseRealTime();
+BENCHMARK_CAPTURE(learn, reinforce, "reinforce", {})->UseRealTime();
+
+}  // namespace
+}  // namespace policysearch

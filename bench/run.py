@@ -1,0 +1,111 @@
+"""Runs workloads beside their peers, and prints the ratios as a Markdown table.
+
+Each peer is installed by uv in an environment of its own. A peer is timed on one core and on two,
+and keeps its best rate; we are timed on two. Times to solve are medians over five seeds.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).parent
+SEEDS = range(5)
+
+
+@dataclass(frozen=True)
+class Row:
+    """Peers are runners, the fastest first; `against` is a workload of our own instead."""
+
+    target: float
+    peers: tuple[str, ...] = ()
+    against: str | None = None
+
+
+ROWS = {
+    "step-cartpole": Row(5, ("rejax", "envs")),
+    "step-pendulum": Row(5, ("rejax", "envs")),
+    "step-acrobot": Row(5, ("rejax", "envs")),
+    "ppo-wide-pendulum": Row(2, ("rltools", "rejax", "sb3")),
+    "ppo-wide-cartpole": Row(4, ("rejax", "sb3")),
+    "ppo-narrow": Row(2, ("rltools", "rejax", "sb3")),
+    "solve-pendulum-ppo": Row(2, ("rltools",)),
+    "solve-cartpole": Row(4, ("rejax",)),
+    "ppo-odd-48-84": Row(0.7, against="ppo-wide-pendulum"),
+    "ppo-odd-100-40": Row(0.7, against="ppo-wide-pendulum"),
+    "ppo-odd-67-61": Row(0.7, against="ppo-wide-pendulum"),
+    "ppo-python-cartpole": Row(0.7, against="bare-cartpole"),
+    "ppo-python-pendulum": Row(0.7, against="bare-pendulum"),
+}
+
+
+def run_once(command, cores):
+    # These two hold OpenBLAS to an older processor's kernels.
+    held_back = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    done = subprocess.run(
+        [str(word) for word in command],
+        env={name: value for name, value in os.environ.items() if name not in held_back},
+        preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
+        capture_output=True,
+        text=True,
+    )
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return json.loads(done.stdout.splitlines()[-1])
+
+
+def measure(command, workload, core_counts, args):
+    """The best result. For a time to solve, `rate` is its inverse."""
+    results = []
+    for cores in core_counts:
+        if workload.startswith("solve"):
+            runs = [run_once([*command, workload, "--seed", seed], cores) for seed in SEEDS]
+            times = [run["train_s"] if run["solved"] else float("inf") for run in runs]
+            results.append(runs[0] | {"rate": 1 / statistics.median(times), "unit": "s"})
+        else:
+            timed = [*command, workload, "--seconds", args.seconds]
+            results += [run_once(timed, cores) for _ in range(args.repeats)]
+    return max(results, key=lambda result: result["rate"])
+
+
+def figure(result):
+    if result["unit"] == "s":
+        return f"{1 / result['rate']:.3g} s" if result["rate"] else "unsolved"
+    size, prefix = next(pair for pair in ((1e6, "M"), (1e3, "k"), (0, "")) if result["rate"] >= pair[0])
+    return f"{result['rate'] / (size or 1):.3g}{prefix} {result['unit']}"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help="names, or their beginnings (all)")
+    parser.add_argument("--seconds", type=float, default=2, help="length of each timing")
+    parser.add_argument("--repeats", type=int, default=3, help="timings of each side")
+    parser.add_argument("--all-peers", action="store_true", help="also the slower peers")
+    args = parser.parse_args()
+    names = [name for name in ROWS if name.startswith(tuple(args.workloads or [""]))]
+    if not names:
+        parser.error(f"the workloads are {', '.join(ROWS)}")
+
+    ours = [sys.executable, HERE / "workloads.py"]
+    print("| Workload | policysearch | Compared with | Its figure | Ratio | Target |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for name in names:
+        row = ROWS[name]
+        own = measure(ours, name, [2], args)
+        others = [measure(ours, row.against, [2], args)] if row.against else []
+        for peer in row.peers if args.all_peers else row.peers[:1]:
+            runner = [sys.executable, "-m", "uv", "run", "-q", HERE / "peers" / f"{peer}_runner.py"]
+            others.append(measure(runner, name, [1, 2], args))
+        best = max(others, key=lambda result: result["rate"])
+        rival = f"`{row.against}`" if row.against else f"{best['peer']} {best['version']}"
+        ratio = own["rate"] / best["rate"] if best["rate"] else float("inf")
+        verdict = f"{row.target}×" + ("" if ratio >= row.target else ", missed")
+        print(f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {ratio:.3g}× | {verdict} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

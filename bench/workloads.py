@@ -1,0 +1,126 @@
+"""Our side of each workload, timed through the public Python calls.
+
+`python bench/workloads.py NAME` prints one JSON object, as the peers' runners do.
+"""
+
+import argparse
+import itertools
+import json
+import time
+from functools import partial
+
+import gymnasium
+import numpy as np
+
+import policysearch as ps
+
+WIDE = {"num_envs": 64, "rollout_steps": 128, "batch_size": 2048, "epochs": 4}
+NARROW = {"num_envs": 1, "rollout_steps": 2048, "batch_size": 64, "epochs": 10}
+
+
+def multiply_adds(inputs, hidden):
+    widths = [inputs, *hidden, 1]
+    return sum(a * b for a, b in itertools.pairwise(widths))
+
+
+def step_rate(env, actions, per_call, seconds):
+    env.reset(seed=0)
+    calls, start = 0, time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        for action in actions:
+            result = env.step(action)
+            if per_call == 1 and (result[2] or result[3]):
+                env.reset()
+        calls += len(actions)
+    return {"rate": per_call * calls / elapsed, "unit": "steps/s"}
+
+
+def step_native(env_id, seed, seconds, count=1024):
+    env = ps.make_vec(env_id, count)
+    env.action_space.seed(seed)
+    return step_rate(env, [env.action_space.sample() for _ in range(200)], count, seconds)
+
+
+def step_bare(env_id, seed, seconds):
+    """Gymnasium's own environment, with actions drawn beforehand in the form that we pass them."""
+    env = gymnasium.make(env_id)
+    env.action_space.seed(seed)
+    actions = [env.action_space.sample() for _ in range(1000)]
+    return step_rate(env, [a if np.ndim(a) else int(a) for a in actions], 1, seconds)
+
+
+def learn(algorithm, env, seed, seconds, unit="steps/s", per_step=1, **options):
+    agent = algorithm(env, seed=seed, **options)
+    agent.learn(iterations=2, progress=False)
+    first, start = agent.steps, time.perf_counter()
+    agent.learn(seconds=seconds, progress=False)
+    return {"rate": per_step * (agent.steps - first) / (time.perf_counter() - start), "unit": unit}
+
+
+def learn_in_python(env_id, seed, seconds):
+    return learn(ps.PPO, gymnasium.make(env_id), seed, seconds)
+
+
+def gymnasium_score(policy, env_id):
+    """Over the 100 episodes on which the peers are scored."""
+    env, total = gymnasium.make(env_id), 0.0
+    for episode in range(100):
+        observation, done = env.reset(seed=episode)[0], False
+        while not done:
+            observation, reward, terminated, truncated, _ = env.step(policy(observation))
+            total, done = total + reward, terminated or truncated
+    return total / 100
+
+
+def solve(env_id, preset, goal, seed, seconds):
+    """Making the agent and learning are timed; the checks, about 4,096 steps apart, are not."""
+    start = time.perf_counter()
+    agent = ps.PPO(env_id, seed=seed, preset=preset)
+    spent = time.perf_counter() - start
+    while spent < 10:
+        start = time.perf_counter()
+        agent.learn(steps=4096 if goal < 0 else 2048, progress=False)
+        spent += time.perf_counter() - start
+        promising = ps.evaluate(agent.policy, env_id, threads=1).mean >= goal - 50
+        if promising and gymnasium_score(agent.policy, env_id) >= goal:
+            return {"train_s": spent, "solved": True, "steps": agent.steps}
+    return {"train_s": spent, "solved": False, "steps": agent.steps}
+
+
+def odd_ppo(hidden, **options):
+    """Its rate is scaled to the multiply-adds of the 64-64 networks that it is compared with."""
+    per_step = multiply_adds(3, hidden) / multiply_adds(3, (64, 64))
+    return partial(learn, ps.PPO, "Pendulum-v1", per_step=per_step, hidden=hidden, **options)
+
+
+WORKLOADS = {
+    "step-cartpole": partial(step_native, "CartPole-v1"),
+    "step-pendulum": partial(step_native, "Pendulum-v1"),
+    "step-acrobot": partial(step_native, "Acrobot-v1"),
+    "ppo-wide-pendulum": partial(learn, ps.PPO, "Pendulum-v1", **WIDE),
+    "ppo-wide-cartpole": partial(learn, ps.PPO, "CartPole-v1", **WIDE),
+    "ppo-narrow": partial(learn, ps.PPO, "Pendulum-v1", **NARROW),
+    "solve-pendulum-ppo": partial(solve, "Pendulum-v1", "pendulum", -200),
+    "solve-cartpole": partial(solve, "CartPole-v1", "cartpole", 475),
+    "ppo-odd-48-84": odd_ppo((48, 84), num_envs=50, rollout_steps=163, batch_size=2000, epochs=4),
+    "ppo-odd-100-40": odd_ppo((100, 40), num_envs=61, rollout_steps=135, batch_size=2059, epochs=4),
+    "ppo-odd-67-61": odd_ppo((67, 61), num_envs=37, rollout_steps=221, batch_size=1999, epochs=4),
+    "ppo-python-cartpole": partial(learn_in_python, "CartPole-v1"),
+    "ppo-python-pendulum": partial(learn_in_python, "Pendulum-v1"),
+    "bare-cartpole": partial(step_bare, "CartPole-v1"),
+    "bare-pendulum": partial(step_bare, "Pendulum-v1"),
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workload", choices=WORKLOADS)
+    parser.add_argument("--seconds", type=float, default=5.0)
+    parser.add_argument("--seed", type=int, default=0)
+    args = parser.parse_args()
+    head = {"peer": "policysearch", "version": ps.__version__, "workload": args.workload}
+    print(json.dumps(head | WORKLOADS[args.workload](args.seed, args.seconds)))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+#include <gtest/gtest.h>
+
+#include "policysearch/base/error.hpp"
+#include "policysearch/base/interrupt.hpp"
+#include "policysearch/env/native.hpp"
+#include "policysearch/experience/evaluation.hpp"
+#include "policysearch/registry.hpp"
+
+namespace policysearch {
+namespace {
+
+// One step an episode, which pays most for the action 3.
+class Target final : public SerialEnvironment {
+ public:
+  static Spaces spaces() { return {Space::box({0}, {1}), Space::box({-5}, {5})}; }
+  explicit Target(Index count) : SerialEnvironment(spaces(), count, 1) {}
+
+ private:
+  void reset_one(Index /*index*/, std::optional<std::uint32_t> /*seed*/, double* observation) override {
+    *observation = 0;
+  }
+  Result step_one(Index /*index*/, const double* action, double* observation) override {
+    *observation = 0;
+    return {-(*action - 3) * (*action - 3), true, false};
+  }
+};
+
+TEST(Learner, LearnsInAnEnvironmentWrittenInCpp) {
+  const Problem problem{Target::spaces(), [](Index count) { return std::make_unique<Target>(count); }, {}};
+  const auto learner = make_learner("ppo", {problem, {{"rollout_steps", Index{16}}}});
+  while (learner->steps() < 50'000) learner->iterate();
+  const double observation = 0;
+  double action = 0;
+  learner->policy().act({&observation, 1, 1}, {&action, 1, 1});
+  EXPECT_NEAR(action, 3, 0.3);
+}
+
+TEST(Learner, SwingsUpThePendulum) {
+  const Problem problem = native_task("Pendulum-v1").problem();
+  const auto learner = make_learner("PPO", {problem});
+  while (learner->steps() < 500'000) learner->iterate();
+  double total = 0;
+  for (const auto& episode : evaluate(learner->policy(), problem, {}, learner->pool()).episodes) {
+    total += episode.total_reward;
+  }
+  EXPECT_GT(total / 100, -200);
+}
+
+TEST(Learner, NamesABadOption) {
+  const Problem problem = native_task("Pendulum-v1").problem();
+  EXPECT_THROW(make_learner("ppo", {problem, {{"gamma", 1.5}}}), OptionError);
+  EXPECT_THROW(make_learner("ppo", {problem, {{"gama", 0.5}}}), OptionError);
+}
+
+TEST(Learner, KeepsItsStateWhenARestoreFails) {
+  for (const Algorithm& algorithm : algorithms()) {
+    const auto learner = make_learner(algorithm.name, {native_task("Pendulum-v1").problem()});
+    State incomplete = learner->state();
+    ASSERT_EQ(incomplete.tensors.erase("awaited"), 1);
+    learner->iterate();
+    State before = learner->state();
+    EXPECT_THROW(learner->restore(incomplete), std::invalid_argument);
+    State after = learner->state();
+    seal(before);
+    seal(after);
+    EXPECT_EQ(after.metadata, before.metadata) << algorithm.name;
+  }
+}
+
+}  // namespace
+}  // namespace policysearch
