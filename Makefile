@@ -6,7 +6,7 @@ SITE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('pur
 CPP_FILES = $(shell find cpp tests bench -name '*.cpp' -o -name '*.hpp')
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build test core test-core lint tidy format generate bench bench-core
+.PHONY: build test core test-core test-install lint tidy format generate bench bench-core
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -30,6 +30,9 @@ core: .venv/ready
 
 test-core: core
 	$(BIN)/ctest --test-dir build/core --output-on-failure
+
+test-install: build
+	tools/test_install.sh
 
 lint: build
 	$(BIN)/ruff check .

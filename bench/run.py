@@ -75,7 +75,9 @@ def measure(command, workload, core_counts, args):
 def figure(result):
     if result["unit"] == "s":
         return f"{1 / result['rate']:.3g} s" if result["rate"] else "unsolved"
-    size, prefix = next(pair for pair in ((1e6, "M"), (1e3, "k"), (0, "")) if result["rate"] >= pair[0])
+    size, prefix = next(
+        pair for pair in ((1e6, "M"), (1e3, "k"), (0, "")) if result["rate"] >= pair[0]
+    )
     return f"{result['rate'] / (size or 1):.3g}{prefix} {result['unit']}"
 
 
@@ -104,7 +106,10 @@ def main():
         rival = f"`{row.against}`" if row.against else f"{best['peer']} {best['version']}"
         ratio = own["rate"] / best["rate"] if best["rate"] else float("inf")
         verdict = f"{row.target}×" + ("" if ratio >= row.target else ", missed")
-        print(f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {ratio:.3g}× | {verdict} |", flush=True)
+        print(
+            f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {ratio:.3g}× | {verdict} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

@@ -55,7 +55,9 @@ class Rescaled(gymnasium.Wrapper):
         self.units = scale, shift, action_scale, action_shift, pay
         self.observation_space = box(env.observation_space.shape[0], -np.inf, np.inf, np.float64)
         if isinstance(inner := env.action_space, spaces.Box):
-            low, high = (x.astype(float) * action_scale + action_shift for x in (inner.low, inner.high))
+            low, high = (
+                x.astype(float) * action_scale + action_shift for x in (inner.low, inner.high)
+            )
             self.action_space = spaces.Box(low, high, dtype=np.float64)
 
     def seen(self, observation):
@@ -85,7 +87,9 @@ def bits(agent):
 
 
 def randomized(policy, seed=0, scale=0.3):
-    return policy.with_parameters(np.random.default_rng(seed).normal(0, scale, policy.parameters.size))
+    return policy.with_parameters(
+        np.random.default_rng(seed).normal(0, scale, policy.parameters.size)
+    )
 
 
 def run_python(code, timeout=60, **arguments):

@@ -52,7 +52,10 @@ void learn(benchmark::State& state, const std::string& algorithm, const Options&
 }
 
 Options ppo(Index environments, Index steps, Index batch, Index epochs) {
-  return {{"num_envs", environments}, {"rollout_steps", steps}, {"batch_size", batch}, {"epochs", epochs}};
+  return {{"num_envs", environments},
+          {"rollout_steps", steps},
+          {"batch_size", batch},
+          {"epochs", epochs}};
 }
 BENCHMARK_CAPTURE(learn, ppo_wide, "ppo", ppo(64, 128, 2048, 4))->UseRealTime();
 BENCHMARK_CAPTURE(learn, ppo_narrow, "ppo", ppo(1, 2048, 64, 10))->UseRealTime();

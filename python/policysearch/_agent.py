@@ -32,7 +32,8 @@ def _task_of(
     if env is None and observation_space is not None and action_space is not None:
         return Task(_core.Problem(to_core_pair(observation_space, action_space)))
     raise TypeError(
-        "Give either an environment, or both observation_space and action_space to run your own loop."
+        "Give either an environment, or both observation_space and action_space to run your "
+        "own loop."
     )
 
 
@@ -56,6 +57,7 @@ class Agent(HasSpaces):
     """A learning algorithm at work on one task."""
 
     _algorithm: ClassVar[_core.Algorithm]
+    _default_steps: int
 
     def __init__(
         self,
@@ -91,7 +93,7 @@ class Agent(HasSpaces):
         self._task = task
         self._spaces = task.problem.spaces
         self._codecs = codec(self._spaces.observation), codec(self._spaces.action)
-        self._default_steps: int = self._algorithm.default_steps
+        self._default_steps = self._algorithm.default_steps
 
     @property
     def policy(self) -> Policy:
@@ -216,7 +218,7 @@ class StepAgent(Agent):
     """An agent that learns from single steps. Made from spaces alone, it runs in your own loop."""
 
     def act(self, observation: Any) -> Any:
-        """An exploring action for one observation, or for a batch with one from each environment."""
+        """An exploring action for one observation, or a batch of one from each environment."""
         return self._core.act(*self._codecs, observation)
 
     def observe(
@@ -237,5 +239,5 @@ class StepAgent(Agent):
         return self._core.update_due
 
     def update(self) -> dict[str, float] | None:
-        """Learns from the stored steps, due or not. Returns None if there was nothing to learn from."""
+        """Learns from the stored steps, due or not. Returns None if there were too few."""
         return self._core.update()

@@ -18,9 +18,9 @@ class Batch:
     """Transitions, in the forms that `estimate` takes.
 
     Rewards, flags and log probabilities are (rollout_steps, num_envs). Observations and actions are
-    batches of rollout_steps * num_envs, in the order of `rewards.ravel()`. Continuous actions are as
-    they were drawn, before clipping, since their scores need that. `next_observations` is where each
-    step led, also at the end of an episode.
+    batches of rollout_steps * num_envs, in the order of `rewards.ravel()`. Continuous actions are
+    as they were drawn, before clipping, since their scores need that. `next_observations` is where
+    each step led, also at the end of an episode.
     """
 
     observations: Any

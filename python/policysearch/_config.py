@@ -59,7 +59,8 @@ class Settings:
         }
         for name in self._sections.keys() - ALGORITHMS.keys():
             raise ValueError(
-                f"{path} has a table [{name}], which is no algorithm.{suggestion(name, ALGORITHMS)} "
+                f"{path} has a table [{name}], which is no algorithm."
+                f"{suggestion(name, ALGORITHMS)} "
                 "Put options at the top level, or under an algorithm's name."
             )
 

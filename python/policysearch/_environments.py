@@ -110,7 +110,7 @@ class Task:
         return cls(problem, env_id, None if factory else first.unwrapped)
 
     def claim(self) -> bool:
-        """Says whether another agent or evaluation has used the environment since the last claim."""
+        """Whether another agent or evaluation has used the environment since the last claim."""
         if self._shared is None or _last_users.get(id(self._shared)) is self:
             return False
         _last_users[id(self._shared)] = self

@@ -55,7 +55,7 @@ def evaluate(
 ) -> Evaluation:
     """Runs whole episodes, on starts that training with the same seed does not use.
 
-    An episode with no time limit is cut at 100,000 steps, with a warning, unless `max_steps` is set.
+    Without a time limit or `max_steps`, an episode is cut at 100,000 steps, with a warning.
     """
     require_policy(policy)
     settings = (

@@ -128,7 +128,8 @@ def make(env_id: str, *, max_episode_steps: SupportsIndex | None = None) -> Nati
     """A built-in task as a Gymnasium environment that is stepped in C++."""
     env = NativeEnv(env_id, max_episode_steps)
     limit = _time_limit(TASKS[env_id], max_episode_steps)
-    env.spec = EnvSpec(**_spec(TASKS[env_id]) | {"max_episode_steps": limit or None})
+    env.spec = EnvSpec(**_spec(TASKS[env_id]))
+    env.spec.max_episode_steps = limit or None
     return env
 
 

@@ -11,7 +11,7 @@ Report: TypeAlias = Callable[[float | None, int, float], None]
 
 @contextlib.contextmanager
 def progress_bar(title: str, wanted: bool | None) -> Iterator[Report]:
-    """Yields a function of the share done, the steps and the return. It draws only on a terminal."""
+    """Yields a function of the share done, the steps and the return. It needs a terminal."""
     if wanted is False or sys.stderr is None or not sys.stderr.isatty():
         yield lambda *_: None
         return

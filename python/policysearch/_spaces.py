@@ -1,7 +1,7 @@
 """Between Gymnasium's spaces and the core's flat ones.
 
-A layout is JSON that records how a space nests. The keys of a Dict are taken in sorted order, so the
-order in which they were written does not matter.
+A layout is JSON that records how a space nests. The keys of a Dict are taken in sorted order, so
+the order in which they were written does not matter.
 """
 
 import json

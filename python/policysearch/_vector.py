@@ -1,4 +1,4 @@
-"""Gives every autoreset mode of Gymnasium's vector environments the one form that the core takes."""
+"""Puts every autoreset mode of Gymnasium's vector environments in the form that the core takes."""
 
 from typing import Any
 

@@ -70,8 +70,22 @@ def test_a_runs_config_repeats_it_and_resuming_equals_it(run, name):
 
 
 def test_flags_override_a_config_which_overrides_a_preset(run):
-    Path("mine.toml").write_bytes(b'\xef\xbb\xbfEnv = "Pendulum-v1"\r\nLearning-Rate = 0.5e-3\r\nepochs = 2\r\n')
-    run("train", "--config", "mine.toml", "--preset", "pendulum", "--epochs", "1", "--steps", "1", "--out", "x")
+    Path("mine.toml").write_bytes(
+        b'\xef\xbb\xbfEnv = "Pendulum-v1"\r\nLearning-Rate = 0.5e-3\r\nepochs = 2\r\n'
+    )
+    run(
+        "train",
+        "--config",
+        "mine.toml",
+        "--preset",
+        "pendulum",
+        "--epochs",
+        "1",
+        "--steps",
+        "1",
+        "--out",
+        "x",
+    )
     options = ps.load("x/checkpoint.safetensors").options
     assert options == ps.PPO("Pendulum-v1", preset="pendulum", learning_rate=5e-4, epochs=1).options
 
@@ -92,7 +106,10 @@ def test_flags_override_a_config_which_overrides_a_preset(run):
         ("train Pendulum-v1 --steps many", "not a count"),
         ("train Pendulum-v1 --steps 0", "steps must be at least 1"),
         ("train Pendulum-v1 --preset cartpol", "Did you mean 'cartpole'"),
-        ("train Pendulum-v1 --config typo.toml", "typo.toml: PPO has no option 'epoch'. Did you mean 'epochs'"),
+        (
+            "train Pendulum-v1 --config typo.toml",
+            "typo.toml: PPO has no option 'epoch'. Did you mean 'epochs'",
+        ),
         ("train Pendulum-v1 --config broken.toml", "broken.toml is not valid TOML"),
         ("train Pendulum-v1 --config absent.toml", "absent.toml"),
         ("train --config imports.toml", "imports a module"),
@@ -135,9 +152,20 @@ def test_a_run_is_never_overwritten(run, arguments, message, capsys):
     assert {path: path.read_bytes() for path in Path("kept").iterdir()} == before
 
 
-@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("sent", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
 def test_a_stopped_run_resumes_to_the_same_bits(run, sent, status):
-    arguments = ["train", "Pendulum-v1", "--out", "stopped", "--checkpoint-seconds", "0.05", "--steps", "1e9"]
+    arguments = [
+        "train",
+        "Pendulum-v1",
+        "--out",
+        "stopped",
+        "--checkpoint-seconds",
+        "0.05",
+        "--steps",
+        "1e9",
+    ]
     with subprocess.Popen([*COMMAND, *arguments], stderr=subprocess.PIPE, text=True) as process:
         log = Path("stopped/metrics.csv")
         while process.poll() is None and not (log.exists() and log.read_text().count("\n") > 25):
@@ -154,7 +182,8 @@ def test_a_stopped_run_resumes_to_the_same_bits(run, sent, status):
 def test_a_failing_environment_ends_with_status_one_and_a_checkpoint(capsys, monkeypatch):
     Path("faulty_task.py").write_text(
         "import gymnasium, support\n"
-        "gymnasium.register('Faulty-v0', lambda: support.Scripted(reward=lambda e: 1 / (e.total - 300)))"
+        "gymnasium.register('Faulty-v0', "
+        "lambda: support.Scripted(reward=lambda e: 1 / (e.total - 300)))"
     )
     monkeypatch.syspath_prepend(".")
     assert main(["train", "faulty_task:Faulty-v0", "--out", "run"]) == 1
@@ -168,7 +197,12 @@ def test_a_failing_environment_ends_with_status_one_and_a_checkpoint(capsys, mon
 def test_progress_shows_on_a_terminal():
     ours, theirs = pty.openpty()
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    done = subprocess.run([*COMMAND, "train", *SHORT, "--json"], stdout=subprocess.PIPE, stderr=theirs, env=environment)
+    done = subprocess.run(
+        [*COMMAND, "train", *SHORT, "--json"],
+        stdout=subprocess.PIPE,
+        stderr=theirs,
+        env=environment,
+    )
     assert b"12,288 steps" in os.read(ours, 1 << 16)
     assert json.loads(done.stdout)["steps"] == 12288
     os.close(ours)

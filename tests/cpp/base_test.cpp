@@ -29,7 +29,8 @@ TEST(Random, ShufflesEveryItemToEveryPlaceEqually) {
     random.shuffle(items);
     for (Index place = 0; place < 3; ++place) ++counts[3 * items[place] + place];
   }
-  for (const int count : counts) EXPECT_NEAR(count, kTrials / 3.0, 4 * std::sqrt(kTrials * 2 / 9.0));
+  for (const int count : counts)
+    EXPECT_NEAR(count, kTrials / 3.0, 4 * std::sqrt(kTrials * 2 / 9.0));
 }
 
 TEST(ThreadPool, RunsEachTaskOnceEvenWhenNested) {
@@ -37,7 +38,8 @@ TEST(ThreadPool, RunsEachTaskOnceEvenWhenNested) {
     ThreadPool pool(threads);
     std::vector<std::atomic<int>> runs(60);
     for (int job = 0; job < 500; ++job) {
-      pool.run(20, [&](Index outer) { pool.run(3, [&](Index inner) { ++runs[3 * outer + inner]; }); });
+      pool.run(20,
+               [&](Index outer) { pool.run(3, [&](Index inner) { ++runs[3 * outer + inner]; }); });
     }
     for (const auto& count : runs) EXPECT_EQ(count, 500);
   }

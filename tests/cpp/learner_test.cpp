@@ -16,7 +16,8 @@ class Target final : public SerialEnvironment {
   explicit Target(Index count) : SerialEnvironment(spaces(), count, 1) {}
 
  private:
-  void reset_one(Index /*index*/, std::optional<std::uint32_t> /*seed*/, double* observation) override {
+  void reset_one(Index /*index*/, std::optional<std::uint32_t> /*seed*/,
+                 double* observation) override {
     *observation = 0;
   }
   Result step_one(Index /*index*/, const double* action, double* observation) override {
@@ -26,7 +27,8 @@ class Target final : public SerialEnvironment {
 };
 
 TEST(Learner, LearnsInAnEnvironmentWrittenInCpp) {
-  const Problem problem{Target::spaces(), [](Index count) { return std::make_unique<Target>(count); }, {}};
+  const Problem problem{
+      Target::spaces(), [](Index count) { return std::make_unique<Target>(count); }, {}};
   const auto learner = make_learner("ppo", {problem, {{"rollout_steps", Index{16}}}});
   while (learner->steps() < 50'000) learner->iterate();
   const double observation = 0;

@@ -53,7 +53,9 @@ def test_a_twin_starts_as_gymnasium_does(task):
     assert np.abs(np.corrcoef(varying.T) - np.eye(varying.shape[1])).max() < 0.08
 
 
-@pytest.mark.filterwarnings("ignore:.*(infinity|symmetric and normalized)")  # as for Gymnasium's own
+@pytest.mark.filterwarnings(
+    "ignore:.*(infinity|symmetric and normalized)"
+)  # as for Gymnasium's own
 @pytest.mark.parametrize("task", TASKS)
 def test_gymnasiums_checker_passes(task):
     check_env(ps.make(task))
@@ -130,7 +132,13 @@ def test_the_linear_quadratic_task():
 
 @pytest.mark.parametrize(
     ("action", "message"),
-    [([0, 1], "for each of 3"), ([0, 1, 2], "from 0 to 1"), ([0, 0.5, 1], "0.5"), ([0, np.nan, 1], "NaN"), ("up", "numbers")],
+    [
+        ([0, 1], "for each of 3"),
+        ([0, 1, 2], "from 0 to 1"),
+        ([0, 0.5, 1], "0.5"),
+        ([0, np.nan, 1], "NaN"),
+        ("up", "numbers"),
+    ],
 )
 def test_a_bad_action_is_refused(action, message):
     envs = ps.make_vec("CartPole-v1", 3)

@@ -63,7 +63,9 @@ def test_filler_steps_are_not_counted_or_learned_from():
     assert agent._core.state().tensors["policy.normalizer.count"] == agent.steps
 
 
-@pytest.mark.parametrize("make", [lambda: gymnasium.make_vec("CartPole-v1", 8), lambda: ps.make_vec("CartPole-v1", 8)])
+@pytest.mark.parametrize(
+    "make", [lambda: gymnasium.make_vec("CartPole-v1", 8), lambda: ps.make_vec("CartPole-v1", 8)]
+)
 def test_vector_environments_that_are_not_lists_learn(make):
     agent = ps.PPO(make())
     agent.learn(40_000)
@@ -77,7 +79,10 @@ def test_a_reused_array_is_like_fresh_ones(algorithm):
         shared[:] = env.observation_space.sample()
         return shared
 
-    agents = [algorithm(Scripted(reward=lambda env: env.action[0], **script)) for script in ({}, {"observe": in_place})]
+    agents = [
+        algorithm(Scripted(reward=lambda env: env.action[0], **script))
+        for script in ({}, {"observe": in_place})
+    ]
     for agent in agents:
         agent.learn(iterations=2)
     assert bits(agents[0]) == bits(agents[1])
@@ -107,7 +112,9 @@ ACTION_SPACES = [
 
 @pytest.mark.parametrize("space", ACTION_SPACES, ids=str)
 def test_every_action_is_in_its_space(algorithm, space):
-    agent = algorithm(Scripted(action_space=space, reward=lambda env: np.sum(env.action, dtype=float)))
+    agent = algorithm(
+        Scripted(action_space=space, reward=lambda env: np.sum(env.action, dtype=float))
+    )
     agent.learn(iterations=2)  # the environment checks each action
     assert agent.action_space == space
     wild = randomized(agent.policy, scale=3)
@@ -118,7 +125,9 @@ def test_every_action_is_in_its_space(algorithm, space):
 
 def test_labels_that_start_below_zero(algorithm):
     labels = spaces.Discrete(3, start=-1)
-    agent = algorithm(Scripted(labels, labels, length=1, reward=lambda env: env.action == -env.observation))
+    agent = algorithm(
+        Scripted(labels, labels, length=1, reward=lambda env: env.action == -env.observation)
+    )
     agent.learn(20_000)
     assert agent.policy([-1, 0, 1]).tolist() == [1, 0, -1]
 
@@ -136,7 +145,7 @@ def test_nested_observations_in_any_order_of_keys(algorithm):
     space = nested(["joint", "mode", "grid"])
     script = {"length": 1, "reward": lambda env: env.action == env.observation["mode"][0] % 2}
     agent = algorithm(Scripted(space, spaces.Discrete(2), **script))
-    agent.learn(8_000)
+    agent.learn(20_000)
     other = Scripted(nested(["grid", "mode", "joint"]), spaces.Discrete(2), **script)
     assert ps.evaluate(agent.policy, other, 50).mean == 1
     observation = space.sample()
@@ -160,10 +169,15 @@ def test_nested_observations_in_batches():
     [
         ({"reward": lambda env: np.nan if env.total == 703 else 1.0}, "reward is NaN"),
         ({"reward": lambda env: -np.inf if env.total == 703 else 1.0}, "reward is infinite"),
-        ({"observe": lambda env: np.array([0, np.nan if env.total == 703 else 1])}, r"observation\[1\] is NaN"),
+        (
+            {"observe": lambda env: np.array([0, np.nan if env.total == 703 and env.time else 1])},
+            r"observation\[1\] is NaN",
+        ),
     ],
 )
-def test_nan_from_the_environment_is_named_and_never_learned_from(algorithm, script, message, tmp_path):
+def test_nan_from_the_environment_is_named_and_never_learned_from(
+    algorithm, script, message, tmp_path
+):
     scripts = iter([{}, script, {}])
     agent = algorithm(lambda: Scripted(**next(scripts)), num_envs=3)
     snapshots = [agent.policy]

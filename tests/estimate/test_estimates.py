@@ -3,7 +3,7 @@ import pytest
 from gymnasium import spaces
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import special
+from scipy import special, stats
 
 import policysearch as ps
 from support import box, randomized
@@ -32,7 +32,9 @@ def test_returns_and_advantages_match_their_definitions(shape, gamma, gae_lambda
     found = ps.estimate.returns(np.asfortranarray(rewards), done.astype("f4"), gamma=gamma)
     np.testing.assert_allclose(found, sum_forward(rewards, done, gamma), atol=1e-12)
     errors = rewards + gamma * next_values * ~terminated - values
-    found = ps.estimate.advantages(rewards, values, next_values, terminated, truncated, gamma=gamma, gae_lambda=gae_lambda)
+    found = ps.estimate.advantages(
+        rewards, values, next_values, terminated, truncated, gamma=gamma, gae_lambda=gae_lambda
+    )
     np.testing.assert_allclose(found, sum_forward(errors, done, gamma * gae_lambda), atol=1e-12)
 
 
@@ -41,21 +43,26 @@ def test_a_terminated_step_never_looks_at_its_next_value():
 
 
 @pytest.mark.parametrize("kind", ["linear", "rbf", "tiles", "mlp"])
-@pytest.mark.parametrize("actions", [box(2, 2, 10), spaces.Discrete(3, start=1), spaces.MultiDiscrete([2, 3])], ids=str)
+@pytest.mark.parametrize(
+    "actions", [box(2, 2, 10), spaces.Discrete(3, start=1), spaces.MultiDiscrete([2, 3])], ids=str
+)
 def test_scores_are_the_derivative_of_the_log_probability(kind, actions):
     policy = randomized(ps.Policy(box(2), actions, kind, hidden=[7, 5], basis=3, tilings=2))
     x = np.random.default_rng(1).uniform(-1, 1, (90, 2))
     a = policy.sample(x, seed=0)
     theta, step = policy.parameters, 0.01
     differences = [
-        policy.with_parameters(theta + shift).log_prob(x, a) - policy.with_parameters(theta - shift).log_prob(x, a)
+        policy.with_parameters(theta + shift).log_prob(x, a)
+        - policy.with_parameters(theta - shift).log_prob(x, a)
         for shift in step * np.eye(theta.size)
     ]
     scores = ps.estimate.scores(policy, x, a)
     assert np.abs(scores).max() > 0.3
     np.testing.assert_allclose(scores, np.transpose(differences) / (2 * step), atol=1e-3, rtol=1e-3)
     weights = np.random.default_rng(2).normal(size=90)
-    np.testing.assert_allclose(ps.estimate.gradient(policy, x, a, weights), weights @ scores / 90, atol=1e-6)
+    np.testing.assert_allclose(
+        ps.estimate.gradient(policy, x, a, weights), weights @ scores / 90, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("gap", [1e-3, 1])
@@ -77,13 +84,21 @@ def test_kl_matches_the_closed_forms(gap):
 
 
 def test_the_building_blocks_give_the_corridors_exact_gradient():
-    policy = ps.Policy(spaces.Discrete(1), spaces.Discrete(2), "linear").with_parameters([0, 0, 0, -1])
-    batch = ps.Collector("policysearch/ShortCorridor-v0", 16).collect(policy, 40_000)
-    returns = ps.estimate.returns(batch.rewards, batch.done, gamma=1)
-    per_step = ps.estimate.gradient(policy, batch.observations, batch.actions, returns - returns.mean())
+    policy = ps.Policy(spaces.Discrete(1), spaces.Discrete(2), "linear").with_parameters(
+        [0, 0, 0, -1]
+    )
+    estimates = []
+    for seed in range(20):
+        collector = ps.Collector("policysearch/ShortCorridor-v0", 4, seed=seed)
+        batch = collector.collect(policy, 40_000)
+        returns = ps.estimate.returns(batch.rewards, batch.done, gamma=1)
+        weights = (returns - returns.mean()) / batch.done.mean()
+        estimates.append(
+            ps.estimate.gradient(policy, batch.observations, batch.actions, weights)[3]
+        )
     p = special.expit(-1)
     exact = 2 * (p * p - 4 * p + 2) / (p * (1 - p))  # dV/dp times dp/dlogit
-    assert per_step[3] / batch.done.mean() == pytest.approx(exact, rel=0.03)
+    assert abs(np.mean(estimates) - exact) < 3 * stats.sem(estimates) < 0.03 * exact
 
 
 @pytest.mark.parametrize(
@@ -92,9 +107,20 @@ def test_the_building_blocks_give_the_corridors_exact_gradient():
         (lambda: ps.estimate.returns([1, 2], [False]), r"shape \(2,\) but done has shape \(1,\)"),
         (lambda: ps.estimate.returns(1, True), "first axis"),
         (lambda: ps.estimate.returns([1], [True], gamma=2), "gamma"),
-        (lambda: ps.estimate.gradient(ps.Policy(box(1), box(1)), [[0]], [[0]], [1, 2]), "2 weights"),
-        (lambda: ps.estimate.kl(ps.Policy(box(1), box(1)), ps.Policy(box(2), box(1)), [0]), "observation space"),
-        (lambda: ps.estimate.scores(ps.Policy(box(1), box(1), hidden=[999] * 2), *np.zeros((2, 10**6, 1))), "never stores"),
+        (
+            lambda: ps.estimate.gradient(ps.Policy(box(1), box(1)), [[0]], [[0]], [1, 2]),
+            "2 weights",
+        ),
+        (
+            lambda: ps.estimate.kl(ps.Policy(box(1), box(1)), ps.Policy(box(2), box(1)), [0]),
+            "observation space",
+        ),
+        (
+            lambda: ps.estimate.scores(
+                ps.Policy(box(1), box(1), hidden=[999] * 2), *np.zeros((2, 10**6, 1))
+            ),
+            "never stores",
+        ),
     ],
 )
 def test_bad_input_is_explained(call, message):

@@ -35,21 +35,30 @@ def test_an_episode_depends_only_on_the_seed_and_its_number(make, deterministic)
     policy = randomized(ps.PPO("Pendulum-v1").policy)
 
     def returns(episodes, **arguments):
-        return ps.evaluate(policy, make("Pendulum-v1"), episodes, deterministic=deterministic, **arguments).returns
+        return ps.evaluate(
+            policy, make("Pendulum-v1"), episodes, deterministic=deterministic, **arguments
+        ).returns
 
     np.testing.assert_array_equal(returns(70, threads=7)[:5], returns(5, threads=1))
     assert not set(returns(5, seed=1)) & set(returns(70))
 
 
 def test_an_endless_episode_stops_at_the_cap_and_says_so():
-    policy = ps.Policy(spaces.Discrete(1), spaces.Discrete(2), "linear").with_parameters([0, 0, 50, 0])
+    policy = ps.Policy(spaces.Discrete(1), spaces.Discrete(2), "linear").with_parameters(
+        [0, 0, 50, 0]
+    )
     with pytest.warns(RuntimeWarning, match="3 episode.*100,000 steps"):
         result = ps.evaluate(policy, CORRIDOR, 3)
     assert result.lengths.tolist() == [100_000] * 3
     assert not result.terminated.any()
     assert ps.evaluate(policy, CORRIDOR, 3, max_steps=12).mean == -12
     with pytest.warns(RuntimeWarning, match="100,000 steps"):
-        assert ps.REINFORCE(CORRIDOR, policy=policy, episodes_per_update=1).learn(iterations=1)["return"] == -1e5
+        assert (
+            ps.REINFORCE(CORRIDOR, policy=policy, episodes_per_update=1).learn(iterations=1)[
+                "return"
+            ]
+            == -1e5
+        )
     assert ps.REINFORCE(CORRIDOR, policy=policy, max_steps=9).learn(iterations=1)["return"] == -9
 
 

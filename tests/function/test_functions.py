@@ -89,7 +89,9 @@ def test_radial_basis_functions_match_the_plain_form(inputs, basis):
 
 @given(inputs=st.integers(1, 3), basis=st.integers(1, 6), tilings=st.integers(1, 9))
 def test_tile_coding_matches_the_plain_form(inputs, basis, tilings):
-    policy = randomized(ps.Policy(box(inputs, 2, 10), unbounded(2), "tiles", basis=basis, tilings=tilings))
+    policy = randomized(
+        ps.Policy(box(inputs, 2, 10), unbounded(2), "tiles", basis=basis, tilings=tilings)
+    )
     x = np.random.default_rng(0).uniform(1, 11, (70, inputs))
     weights = policy.parameters[:-2].reshape(tilings, *[basis + 1] * inputs, 2)
     position = (np.clip(x, 2, 10) - 2) / 8 * basis

@@ -17,7 +17,9 @@ def scores(algorithm, task, steps, seeds=3, **options):
     return results
 
 
-@pytest.mark.parametrize(("task", "goal"), [("Pendulum-v1", -200), ("CartPole-v1", 475), ("Acrobot-v1", -100)])
+@pytest.mark.parametrize(
+    ("task", "goal"), [("Pendulum-v1", -200), ("CartPole-v1", 475), ("Acrobot-v1", -100)]
+)
 def test_ppo_solves_the_classic_tasks_by_default(task, goal):
     for seed in range(2):
         agent = ps.PPO(task, seed=seed)
@@ -25,7 +27,10 @@ def test_ppo_solves_the_classic_tasks_by_default(task, goal):
         assert ps.evaluate(agent.policy, gymnasium.make(task), 100).mean >= goal
 
 
-@pytest.mark.parametrize(("task", "preset", "goal"), [("Pendulum-v1", "pendulum", -200), ("CartPole-v1", "cartpole", 475)])
+@pytest.mark.parametrize(
+    ("task", "preset", "goal"),
+    [("Pendulum-v1", "pendulum", -200), ("CartPole-v1", "cartpole", 475)],
+)
 def test_presets_solve_their_tasks(task, preset, goal):
     assert min(scores(ps.PPO, task, None, 5, preset=preset)) >= goal
 

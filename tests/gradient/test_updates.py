@@ -22,10 +22,21 @@ def corridor_value(logit, gamma):
 
 def corridor_gradients(seeds, iterations=1, **options):
     """Estimates of the gradient by the last logit, at -0.5."""
-    start = ps.Policy(spaces.Discrete(1), spaces.Discrete(2), "linear").with_parameters([0, 0, 0.5, 0])
+    start = ps.Policy(spaces.Discrete(1), spaces.Discrete(2), "linear").with_parameters(
+        [0, 0, 0.5, 0]
+    )
     rate, estimates = 1e-6, []
     for seed in range(seeds):
-        agent = ps.REINFORCE(CORRIDOR, seed=seed, threads=1, policy=start, optimizer="sgd", learning_rate=rate, hidden=[4], **options)
+        agent = ps.REINFORCE(
+            CORRIDOR,
+            seed=seed,
+            threads=1,
+            policy=start,
+            optimizer="sgd",
+            learning_rate=rate,
+            hidden=[4],
+            **options,
+        )
         agent.learn(iterations=iterations)
         estimates.append(agent.policy.parameters[3] / rate / iterations)
     return np.array(estimates)
@@ -36,7 +47,9 @@ def corridor_gradients(seeds, iterations=1, **options):
 @pytest.mark.parametrize("baseline", ["none", "optimal", "value"])
 def test_reinforce_is_unbiased(baseline, weighting, gamma):
     options = {"baseline": baseline, "weighting": weighting, "gamma": gamma}
-    estimates = corridor_gradients(30, 150, episodes_per_update=16, discount_gradient=True, **options)
+    estimates = corridor_gradients(
+        30, 150, episodes_per_update=16, discount_gradient=True, **options
+    )
     exact = (corridor_value(-0.5 + 1e-5, gamma) - corridor_value(-0.5 - 1e-5, gamma)) / 2e-5
     error = estimates.std(ddof=1) / np.sqrt(30)
     assert error < 0.1 * exact
@@ -65,7 +78,9 @@ def feed(agent, steps, length):
 
 def starting(algorithm, actions, **options):
     start = randomized(ps.Policy(box(2), actions, hidden=[9], normalize=False))
-    return start, algorithm(observation_space=box(2), action_space=actions, policy=start, gamma=0.9, **PLAIN | options)
+    return start, algorithm(
+        observation_space=box(2), action_space=actions, policy=start, gamma=0.9, **PLAIN | options
+    )
 
 
 ACTIONS = [box(2, -np.inf, np.inf, float), spaces.Discrete(3)]
@@ -74,10 +89,16 @@ ACTIONS = [box(2, -np.inf, np.inf, float), spaces.Discrete(3)]
 @pytest.mark.parametrize("actions", ACTIONS, ids=str)
 @pytest.mark.parametrize("discounted", [False, True])
 def test_reinforce_takes_the_step_of_its_equation(actions, discounted):
-    start, agent = starting(ps.REINFORCE, actions, baseline="none", discount_gradient=discounted, learning_rate=0.1)
-    x, a, rewards, done = (each[:70] for each in feed(agent, 73, 7))  # the last episode is unfinished
+    start, agent = starting(
+        ps.REINFORCE, actions, baseline="none", discount_gradient=discounted, learning_rate=0.1
+    )
+    x, a, rewards, done = (
+        each[:70] for each in feed(agent, 73, 7)
+    )  # the last episode is unfinished
     agent.update()
-    weights = ps.estimate.returns(rewards, done, gamma=0.9) * 0.9 ** (np.arange(70) % 7 * discounted)
+    weights = ps.estimate.returns(rewards, done, gamma=0.9) * 0.9 ** (
+        np.arange(70) % 7 * discounted
+    )
     expected = 0.1 * weights @ ps.estimate.scores(start, x, a) / 10
     np.testing.assert_allclose(agent.policy.parameters - start.parameters, expected, atol=2e-6)
 
@@ -101,7 +122,9 @@ def test_a2c_takes_the_step_of_its_equation(actions):
 
     theta = start.parameters
     slope = [(entropy(theta + h) - entropy(theta - h)) / 0.02 for h in 0.01 * np.eye(theta.size)]
-    expected = ps.estimate.gradient(start, x, a, first_advantages(rewards, done)) + 0.3 * np.array(slope)
+    expected = ps.estimate.gradient(start, x, a, first_advantages(rewards, done)) + 0.3 * np.array(
+        slope
+    )
     np.testing.assert_allclose(agent.policy.parameters - theta, 0.1 * expected, atol=3e-6)
     assert metrics["entropy"] == pytest.approx(entropy(agent.policy.parameters), rel=1e-5)
     assert metrics["kl"] == pytest.approx(ps.estimate.kl(start, agent.policy, x), rel=1e-5)
@@ -111,7 +134,12 @@ def test_a2c_takes_the_step_of_its_equation(actions):
 @pytest.mark.parametrize("optimizer", ["sgd", "adam"])
 def test_ppo_climbs_the_clipped_surrogate(actions, optimizer):
     rate = {"sgd": 0.5, "adam": 0.02}[optimizer]
-    options = {"learning_rate": rate, "optimizer": optimizer, "max_grad_norm": 0.1, "gae_lambda": 0.95}
+    options = {
+        "learning_rate": rate,
+        "optimizer": optimizer,
+        "max_grad_norm": 0.1,
+        "gae_lambda": 0.95,
+    }
     start, agent = starting(ps.PPO, actions, epochs=6, batch_size=200, clip_range=0.02, **options)
     x, a, rewards, done = feed(agent, 200, 7)
     metrics = agent.update()
@@ -141,8 +169,12 @@ def critic_value(agent):
 @pytest.mark.parametrize("algorithm", [ps.A2C, ps.PPO])
 @pytest.mark.parametrize(("terminates", "value"), [(False, 10), (True, 1 / (1 - 0.9 * 0.8))])
 def test_a_critic_bootstraps_through_a_time_limit_only(algorithm, terminates, value):
-    env = Scripted(spaces.Discrete(1), length=5, terminated=lambda env: terminates and env.time == 5)
-    agent = algorithm(env, gamma=0.9, gae_lambda=0, critic="linear", rollout_steps=20, critic_learning_rate=0.05)
+    env = Scripted(
+        spaces.Discrete(1), length=5, terminated=lambda env: terminates and env.time == 5
+    )
+    agent = algorithm(
+        env, gamma=0.9, gae_lambda=0, critic="linear", rollout_steps=20, critic_learning_rate=0.05
+    )
     agent.learn(iterations=1500)
     assert critic_value(agent) == pytest.approx(value, rel=0.02)
 
@@ -166,14 +198,18 @@ def test_the_bootstrap_is_from_the_true_last_observation(algorithm):
 
 @pytest.mark.parametrize("steps", [1, 2, 65])
 def test_a_last_minibatch_of_one_sample_leaves_finite_parameters(steps):
-    agent = ps.PPO("Pendulum-v1", num_envs=1, rollout_steps=steps, batch_size=64 if steps > 2 else 1)
+    agent = ps.PPO(
+        "Pendulum-v1", num_envs=1, rollout_steps=steps, batch_size=64 if steps > 2 else 1
+    )
     assert np.isfinite(agent.learn(iterations=5)["kl"]).all()
     assert np.isfinite(agent.policy.parameters).all()
 
 
 def test_the_learning_rate_falls_over_its_own_length():
     def second_step(**options):
-        start, agent = starting(ps.REINFORCE, ACTIONS[1], baseline="none", learning_rate=0.01, **options)
+        start, agent = starting(
+            ps.REINFORCE, ACTIONS[1], baseline="none", learning_rate=0.01, **options
+        )
         for _ in range(2):
             start = agent.policy
             feed(agent, 10, 5)

@@ -104,8 +104,14 @@ def replace(old, new):
         (replace(b'"0.99"', b'"0.98"'), "checksum"),
         (replace(b'"format_version":"1"', b'"format_version":"9"'), "newer.*Upgrade"),
         (resealed(lambda arrays, _: arrays.pop("optimizer.mean")), "'optimizer.mean' is missing"),
-        (resealed(lambda arrays, _: arrays.update({"policy.parameters": np.ones(2, "f4")})), "does not fit"),
-        (resealed(lambda _, metadata: metadata.update(algorithm="Future")), "no algorithm 'Future'"),
+        (
+            resealed(lambda arrays, _: arrays.update({"policy.parameters": np.ones(2, "f4")})),
+            "does not fit",
+        ),
+        (
+            resealed(lambda _, metadata: metadata.update(algorithm="Future")),
+            "no algorithm 'Future'",
+        ),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(path, damage, message):

@@ -82,7 +82,9 @@ def test_a_callback_may_learn_or_raise():
 
 def test_the_log_holds_the_history_and_nothing_is_printed(tmp_path, capfd):
     agent = ps.PPO(TASK)
-    first, second = (agent.learn(iterations=2, log=tmp_path / "log.csv", progress=True) for _ in "12")
+    first, second = (
+        agent.learn(iterations=2, log=tmp_path / "log.csv", progress=True) for _ in "12"
+    )
     logged = ps.History.read_csv(tmp_path / "log.csv")
     assert {"kl", "entropy", "clip_fraction", "explained_variance"} < logged.keys()
     for name in logged:
@@ -95,7 +97,12 @@ def test_the_log_holds_the_history_and_nothing_is_printed(tmp_path, capfd):
 def test_checkpoints_come_periodically(tmp_path):
     path, saved = tmp_path / "run.safetensors", []
     agent = ps.A2C(TASK)
-    agent.learn(iterations=3, checkpoint=path, checkpoint_seconds=0, callback=lambda *_: saved.append(ps.load(path).steps))
+    agent.learn(
+        iterations=3,
+        checkpoint=path,
+        checkpoint_seconds=0,
+        callback=lambda *_: saved.append(ps.load(path).steps),
+    )
     assert saved == [0, 256, 512]
     assert bits(ps.load(path)) == bits(agent)
 
@@ -164,7 +171,10 @@ def test_any_options_learn_and_resume(data, name, tmp_path_factory):
         agent.learn(iterations=1, checkpoint=path)
         agent.learn(iterations=1)
     except ps.NumericalError:
-        assert max(agent.options.get(x) or 0 for x in ("learning_rate", "critic_learning_rate")) == 1 or agent.options["optimizer"] == "sgd"
+        assert (
+            max(agent.options.get(x) or 0 for x in ("learning_rate", "critic_learning_rate")) == 1
+            or agent.options["optimizer"] == "sgd"
+        )
     else:
         resumed = ps.load(path)
         resumed.learn(iterations=1)
@@ -173,7 +183,9 @@ def test_any_options_learn_and_resume(data, name, tmp_path_factory):
 
 
 def test_a_preset_is_overridden_by_keywords(tmp_path):
-    (tmp_path / "mine.toml").write_text("gamma = 0.5\nsteps = 1\n[ppo]\nepochs = 2\nclip_range = 0.1\n")
+    (tmp_path / "mine.toml").write_text(
+        "gamma = 0.5\nsteps = 1\n[ppo]\nepochs = 2\nclip_range = 0.1\n"
+    )
     agent = ps.PPO(gymnasium.make(TASK), preset=tmp_path / "mine.toml", epochs=3)
     assert [agent.options[name] for name in ("gamma", "epochs", "clip_range")] == [0.5, 3, 0.1]
     assert len(agent.learn()["steps"]) == 1

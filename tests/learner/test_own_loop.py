@@ -6,7 +6,9 @@ from support import bits, box
 
 
 def unattached(algorithm, env, **options):
-    return algorithm(observation_space=env.observation_space, action_space=env.action_space, **options)
+    return algorithm(
+        observation_space=env.observation_space, action_space=env.action_space, **options
+    )
 
 
 def drive(agent, env, steps, between=lambda agent: agent):
@@ -25,7 +27,9 @@ def drive(agent, env, steps, between=lambda agent: agent):
 
 def test_manual_updates_equal_automatic_ones(algorithm):
     env = ps.make("Pendulum-v1")
-    auto, manual = (drive(unattached(algorithm, env, update=x), env, 5000) for x in ("auto", "manual"))
+    auto, manual = (
+        drive(unattached(algorithm, env, update=x), env, 5000) for x in ("auto", "manual")
+    )
     assert auto.steps == 5000
     np.testing.assert_array_equal(auto.policy.parameters, manual.policy.parameters)
     assert (auto.policy.parameters != unattached(algorithm, env).policy.parameters).any()
@@ -39,7 +43,9 @@ def test_a_checkpoint_between_act_and_observe_resumes_there(algorithm, tmp_path)
         return ps.load(tmp_path / "loop.safetensors")
 
     env = ps.make("Pendulum-v1")
-    assert bits(drive(unattached(algorithm, env), env, 4500, reload)) == bits(drive(unattached(algorithm, env), env, 4500))
+    assert bits(drive(unattached(algorithm, env), env, 4500, reload)) == bits(
+        drive(unattached(algorithm, env), env, 4500)
+    )
 
 
 def test_a_batch_of_environments_learns_a_bandit(algorithm):

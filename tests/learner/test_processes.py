@@ -21,7 +21,9 @@ def interrupt_after():
 
 def endless_calls():
     """Each would take minutes at least, so only an interrupt lets its test finish."""
-    policy = ps.Policy(ps.make(TASK).observation_space, ps.make(TASK).action_space, hidden=[999, 999])
+    policy = ps.Policy(
+        ps.make(TASK).observation_space, ps.make(TASK).action_space, hidden=[999, 999]
+    )
     stuck = ps.A2C("policysearch/ShortCorridor-v0").policy
     return {
         "update": lambda: ps.PPO(TASK, epochs=10**9).learn(),
@@ -43,9 +45,15 @@ def test_ctrl_c_ends_a_long_call(name, interrupt_after):
         call()
 
 
-def test_an_interrupted_agent_saves_and_continues_with_the_same_bits(algorithm, interrupt_after, tmp_path):
+def test_an_interrupted_agent_saves_and_continues_with_the_same_bits(
+    algorithm, interrupt_after, tmp_path
+):
     options = {"hidden": [300, 300], "num_envs": 40}  # long enough for stops within an iteration
-    agent, path, log = algorithm(TASK, **options), tmp_path / "run.safetensors", tmp_path / "log.csv"
+    agent, path, log = (
+        algorithm(TASK, **options),
+        tmp_path / "run.safetensors",
+        tmp_path / "log.csv",
+    )
     for seconds in (0.05, 0.13, 0.21):
         interrupt_after(seconds)
         with pytest.raises(KeyboardInterrupt):

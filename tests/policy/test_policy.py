@@ -19,11 +19,15 @@ def test_a_gaussian_has_the_density_that_it_samples_from():
     for column in normal.cdf(draws).T:
         assert stats.kstest(column, "uniform").pvalue > 1e-3
     assert abs(np.corrcoef(draws.T)[0, 1]) < 0.03
-    np.testing.assert_allclose(policy.log_prob(X, draws[:50]), normal.logpdf(draws[:50]).sum(axis=1), rtol=1e-5)
+    np.testing.assert_allclose(
+        policy.log_prob(X, draws[:50]), normal.logpdf(draws[:50]).sum(axis=1), rtol=1e-5
+    )
 
 
 def test_categories_have_the_probabilities_that_they_are_sampled_with():
-    policy = randomized(ps.Policy(box(2), spaces.MultiDiscrete([3, 4], start=[-1, 0]), "linear"), scale=1)
+    policy = randomized(
+        ps.Policy(box(2), spaces.MultiDiscrete([3, 4], start=[-1, 0]), "linear"), scale=1
+    )
     logits = np.r_[X[0], 1] @ policy.parameters.reshape(3, 7)
     first, second = special.softmax(logits[:3]), special.softmax(logits[3:])
     np.testing.assert_allclose(policy.probabilities(X[0]), np.r_[first, second], rtol=1e-5)
@@ -35,7 +39,9 @@ def test_categories_have_the_probabilities_that_they_are_sampled_with():
 
 
 def test_extreme_logits_stay_finite():
-    policy = ps.Policy(box(2), spaces.Discrete(2), "linear").with_parameters([0, 0, 0, 0, -1e4, 1e4])
+    policy = ps.Policy(box(2), spaces.Discrete(2), "linear").with_parameters(
+        [0, 0, 0, 0, -1e4, 1e4]
+    )
     assert policy.probabilities(X[0]).tolist() == [0, 1]
     assert policy.log_prob(X[0], 0) == pytest.approx(-2e4)
     assert np.isfinite(ps.estimate.scores(policy, X[:2], [0, 1])).all()
@@ -62,7 +68,13 @@ def test_arrays_of_any_type_and_stride_and_copies_agree():
     policy = randomized(ps.Policy(box(2), box(1)))
     whole = np.arange(20).reshape(10, 2) % 3
     expected = policy(whole.astype(float))
-    for form in (whole, whole.tolist(), np.asfortranarray(whole, "f4"), whole.repeat(2, 0)[::2], whole.astype(">f8")):
+    for form in (
+        whole,
+        whole.tolist(),
+        np.asfortranarray(whole, "f4"),
+        whole.repeat(2, 0)[::2],
+        whole.astype(">f8"),
+    ):
         np.testing.assert_array_equal(policy(form), expected)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(policy))(whole), expected)
     assert policy.controller()(whole[3]) == expected[3]
@@ -87,7 +99,9 @@ def test_bad_input_is_explained(call, message):
         call(ps.Policy(box(2), box(1)))
 
 
-@pytest.mark.parametrize(("kind", "share"), [("linear", 1e-3), ("rbf", 0.05), ("tiles", 0.05), ("mlp", 0.02)])
+@pytest.mark.parametrize(
+    ("kind", "share"), [("linear", 1e-3), ("rbf", 0.05), ("tiles", 0.05), ("mlp", 0.02)]
+)
 def test_a_critic_fits_targets_in_any_units(kind, share):
     x = np.random.default_rng(0).uniform(-1, 1, (3000, 2))
     y = 2 * x[:, 0] - x[:, 1] + (0 if kind == "linear" else np.sin(3 * x[:, 0] * x[:, 1]))

@@ -9,7 +9,18 @@ from policysearch._cpu_check import require_level
 
 ROOT = Path(__file__).parents[2]
 CORE = ROOT / "cpp" / "policysearch"
-LAYERS = ["base", "optimize", "systems", "env", "function", "policy", "experience", "estimate", "learner", "gradient"]
+LAYERS = [
+    "base",
+    "optimize",
+    "systems",
+    "env",
+    "function",
+    "policy",
+    "experience",
+    "estimate",
+    "learner",
+    "gradient",
+]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -34,7 +45,9 @@ def test_eigen_stays_out_of_public_headers():
 
 
 def test_generated_files_are_current():
-    done = subprocess.run([sys.executable, ROOT / "tools" / "generate.py", "--check"], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, ROOT / "tools" / "generate.py", "--check"], capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
 
 
@@ -55,7 +68,12 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
     for text in blocks(page, "toml"):
         (tmp_path / text.split()[1]).write_text(text)  # its first line is a comment with its name
     lines = "".join(blocks(page, "sh")).splitlines()
-    commands = [f'"{sys.executable}" -m {line}' for line in lines if line.startswith("policysearch ")]
-    for command in (["sh", "-ec", "\n".join(commands)], [sys.executable, "-c", "\n".join(blocks(page, "python"))]):
+    commands = [
+        f'"{sys.executable}" -m {line}' for line in lines if line.startswith("policysearch ")
+    ]
+    for command in (
+        ["sh", "-ec", "\n".join(commands)],
+        [sys.executable, "-c", "\n".join(blocks(page, "python"))],
+    ):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

@@ -41,7 +41,8 @@ const Buffer<float>& GradientSum::over(Chosen rows, Index parameters, ThreadPool
   for (Index chunk = 1; chunk < count; ++chunk) {
     float* sum = total.data();
     const float* part = partial_sums_[chunk].data();
-    for (Index i = 0; i < parameters; i += simd::kLanes) simd::store(sum + i, simd::load(sum + i) + simd::load(part + i));
+    for (Index i = 0; i < parameters; i += simd::kLanes)
+      simd::store(sum + i, simd::load(sum + i) + simd::load(part + i));
   }
   return total;
 }

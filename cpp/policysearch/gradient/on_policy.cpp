@@ -34,8 +34,9 @@ void OnPolicyOptions::declare(OptionTable& table) {
   table.add("critic_learning_rate", &critic_learning_rate, kNonNegative, "The critic's step size.");
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which both rates fall linearly to a twentieth. 0 keeps them constant.");
-  table.add("target_kl", &target_kl, kNonNegative,
-            "The policy's rate is lowered while updates move it further than this. 0 turns that off.");
+  table.add(
+      "target_kl", &target_kl, kNonNegative,
+      "The policy's rate is lowered while updates move it further than this. 0 turns that off.");
   table.add("max_grad_norm", &max_grad_norm, kNonNegative,
             "Longer gradients are shortened to this. 0 leaves them alone.");
   table.add("entropy_weight", &entropy_weight, kNonNegative, "Weight of the entropy bonus.");

@@ -55,7 +55,8 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         flag = next((word for word in extra if word.startswith("--")), extra[0]).split("=")[0]
         known = [name for name in parsed.parser._option_string_actions if "_" not in name]
         raise ValueError(
-            f"There is no option '{flag}'.{suggestion(flag, known)} See `{parsed.parser.prog} --help`."
+            f"There is no option '{flag}'.{suggestion(flag, known)} "
+            f"See `{parsed.parser.prog} --help`."
         )
     return parsed
 
@@ -70,7 +71,7 @@ def _say(kind: str, message: object) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Returns 0 when done, 1 for a failure while running, 2 for bad input and 130 if interrupted."""
+    """Returns 0 when done, 1 for a failure while running, 2 for bad input, 130 if interrupted."""
     # A scheduler's request to stop gets the same orderly end as Ctrl-C.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

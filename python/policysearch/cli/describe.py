@@ -45,7 +45,8 @@ def _options(algorithm: _core.Algorithm) -> Result:
         lines[f"--{name.replace('_', '-')} {as_flag_value(default)}"] = f"{text} ({valid})"
     return Result(
         {"name": algorithm.name, "default_steps": algorithm.default_steps, "options": values},
-        f"{algorithm.summary}\nDefault budget: {algorithm.default_steps:,} steps\n\n{_columns(lines)}",
+        f"{algorithm.summary}\nDefault budget: {algorithm.default_steps:,} steps\n\n"
+        f"{_columns(lines)}",
     )
 
 

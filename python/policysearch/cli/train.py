@@ -72,8 +72,8 @@ def _settings(
         values |= file.values(algorithm)
     if imports_module(str(values.get("env"))) and arguments.env is None:
         raise ValueError(
-            f"The settings name the task '{values['env']}', which imports a module. If you trust it, "
-            "give that id on the command line."
+            f"The settings name the task '{values['env']}', which imports a module. If you trust "
+            "it, give that id on the command line."
         )
     for name, given in vars(arguments).items():
         if given is not None and name.startswith(_OPTION):
@@ -95,7 +95,7 @@ def _new_agent(values: dict[str, Any]) -> Agent:
 
 def _record(agent: Agent, values: dict[str, Any]) -> dict[str, Any]:
     """All that decides the result."""
-    steps = whole("steps", values.get("steps", agent._default_steps), 1)
+    steps = whole("steps", ({"steps": agent._default_steps} | values)["steps"], 1)
     run = {"env": values["env"], "algo": values["algo"], "seed": agent.seed, "steps": steps}
     return run | agent.options
 
@@ -122,7 +122,8 @@ def _start(
         return agent, next(filter(_claim, folders)), record
     if not _claim(RunFolder(arguments.out)):
         raise ValueError(
-            f"{arguments.out} already holds a run. Add --resume to go on with it, or give another --out."
+            f"{arguments.out} already holds a run. Add --resume to go on with it, or give "
+            "another --out."
         )
     return agent, RunFolder(arguments.out), record
 

@@ -1,0 +1,74 @@
+"""Long learning runs: the final policy's score on Gymnasium's own environment, over seeds."""
+
+import argparse
+import statistics
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+
+import policysearch as ps
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from support import Rescaled
+
+OTHER_UNITS = {"scale": 1000, "shift": -5e4, "action_scale": 0.01, "action_shift": 3, "pay": 1e-3}
+
+
+@dataclass(frozen=True)
+class Run:
+    algorithm: str
+    task: str
+    goal: float
+    steps: int | None = None
+    seeds: int = 5
+    other_units: bool = False  # as one Python environment
+    options: dict = field(default_factory=dict)
+
+    def __str__(self):
+        words = [self.algorithm, self.task, *(f"{k}={v}" for k, v in self.options.items())]
+        return " ".join(words + ["in other units"] * self.other_units)
+
+
+RUNS = [
+    Run("ppo", "Pendulum-v1", -200, seeds=10),
+    Run("ppo", "CartPole-v1", 475, seeds=10),
+    Run("ppo", "Acrobot-v1", -100, seeds=10),
+    Run("ppo", "Pendulum-v1", -200, other_units=True),
+    Run("ppo", "CartPole-v1", 475, 400_000, other_units=True),
+    Run("ppo", "Acrobot-v1", -100, 400_000, other_units=True),
+    Run("ppo", "LunarLander-v3", 200, seeds=3),
+    Run("reinforce", "CartPole-v1", 475),
+    Run("a2c", "CartPole-v1", 475),
+]
+
+
+def score(run, seed):
+    def make():
+        env = gymnasium.make(run.task)
+        return Rescaled(env, **OTHER_UNITS) if run.other_units else env
+
+    env = make() if run.other_units else run.task
+    agent = ps.algorithms[run.algorithm](env, seed=seed, threads=1, **run.options)
+    agent.learn(run.steps, progress=False)
+    pay = OTHER_UNITS["pay"] if run.other_units else 1
+    return ps.evaluate(agent.policy, make(), threads=1).mean / pay, agent.steps
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the runs whose names hold all of these")
+    words = parser.parse_args().words
+    print("| Run | Steps | Seeds | Median | Worst | Goal |\n| --- | --- | --- | --- | --- | --- |")
+    with ProcessPoolExecutor() as pool:
+        for run in (run for run in RUNS if all(word in str(run) for word in words)):
+            scores, steps = zip(*pool.map(partial(score, run), range(run.seeds)), strict=True)
+            figures = f"{statistics.median(scores):.4g} | {min(scores):.4g} | {run.goal}"
+            print(f"| {run} | {run.steps or min(steps):,} | {run.seeds} | {figures} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
