@@ -20,7 +20,7 @@ build: .venv/ready
 		-Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 
 test: build
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal
 
 # The core with CMake alone, with its tests and microbenchmarks.
 core: .venv/ready

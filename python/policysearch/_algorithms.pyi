@@ -109,7 +109,7 @@ class REINFORCE(StepAgent):
         optimizer: Literal["adam", "sgd"] = "adam",
         learning_rate: float = 0.001,
         critic_learning_rate: float = 0.001,
-        decay_steps: int = 0,
+        decay_steps: int = 1000000,
         target_kl: float = 0.0,
         max_grad_norm: float = 0.0,
         entropy_weight: float = 0.0,

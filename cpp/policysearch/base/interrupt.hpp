@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <exception>
 
 namespace policysearch {
 
@@ -27,7 +28,7 @@ class InterruptCheck {
 // tasks of a parallel job learn that one of them has thrown.
 class SharedFailure {
  public:
-  struct Abandoned {};
+  struct Abandoned : std::exception {};
 
   explicit SharedFailure(const std::atomic<bool>& failed);
   ~SharedFailure();

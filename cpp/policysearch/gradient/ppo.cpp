@@ -103,7 +103,7 @@ class Ppo final : public OnPolicyRule {
 
 Algorithm ppo() {
   return step_algorithm<Ppo>("PPO", "Proximal policy optimisation: the one to try first.",
-                             1'000'000);
+                             600'000);
 }
 
 }  // namespace policysearch

@@ -15,6 +15,9 @@ struct ReinforceOptions : OnPolicyOptions {
   bool discount_gradient = false;
   std::optional<Index> max_steps;
 
+  // At a constant rate, its noisy steps never settle.
+  ReinforceOptions() { decay_steps = 1'000'000; }
+
   void declare(OptionTable& table) {
     table.add("episodes_per_update", &episodes_per_update, kCount,
               "Episodes in each gradient step.");

@@ -38,7 +38,7 @@ class StepLearner final : public Learner {
 // Setup.
 template <class Rule>
 Algorithm step_algorithm(std::string name, std::string summary, Index default_steps) {
-  using RuleOptions = typename Rule::Options;
+  using RuleOptions = Rule::Options;
   const auto with_options = [](FunctionRef<void(const OptionTable&)> use) {
     RuleOptions defaults;
     use(OptionTable::of(defaults));
