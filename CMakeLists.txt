@@ -33,6 +33,11 @@ function(policysearch_tune target)
                          -fno-trapping-math -Wall -Wextra -Wno-ignored-attributes)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(${target} PRIVATE -Wno-restrict) # GCC 12 misjudges "text" + string
+    if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+      # A precompiled header loses the pragmas that silence false alarms within libraries.
+      target_compile_options(${target} PRIVATE -Wno-stringop-overflow -Wno-array-bounds
+                             -Wno-uninitialized -Wno-maybe-uninitialized)
+    endif()
   endif()
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
                         CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
@@ -46,6 +51,9 @@ target_compile_features(policysearch_core PUBLIC cxx_std_20)
 target_compile_definitions(policysearch_core PRIVATE POLICYSEARCH_ISA="${POLICYSEARCH_LEVEL}")
 target_link_libraries(policysearch_core PRIVATE Eigen3::Eigen PUBLIC Threads::Threads)
 policysearch_tune(policysearch_core)
+# Parsing Eigen and the standard library again for each file would take most of the build.
+target_precompile_headers(policysearch_core PRIVATE cpp/policysearch/base/simd.hpp
+                          cpp/policysearch/base/options.hpp cpp/policysearch/base/error.hpp)
 
 if(POLICYSEARCH_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -57,6 +65,7 @@ if(POLICYSEARCH_PYTHON)
   target_link_libraries(_core PRIVATE policysearch::core)
   target_compile_definitions(_core PRIVATE POLICYSEARCH_VERSION="${PROJECT_VERSION}")
   policysearch_tune(_core)
+  target_precompile_headers(_core PRIVATE cpp/bindings/python.hpp)
 
   Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
   target_include_directories(_cpu PRIVATE cpp)

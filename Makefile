@@ -4,6 +4,9 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 SITE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 CPP_FILES = $(shell find cpp tests bench -name '*.cpp' -o -name '*.hpp')
+# Without precompiled headers, which hide missing includes and which clang-tidy cannot read.
+CONFIGURE = $(BIN)/cmake -S . -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DPOLICYSEARCH_TESTS=ON \
+	-DPOLICYSEARCH_BENCHMARKS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 .PHONY: build test core test-core test-install lint tidy format generate bench bench-core
@@ -16,16 +19,14 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 build: .venv/ready
 	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation --editable . \
-		-Cbuild-dir=build/python -Cinstall.strip=false -Ccmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
-		-Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
+		-Cbuild-dir=build/python -Cinstall.strip=false -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 
 test: build
 	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal
 
 # The core with CMake alone, with its tests and microbenchmarks.
 core: .venv/ready
-	$(BIN)/cmake -S . -B build/core -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
-		-DCMAKE_COMPILE_WARNING_AS_ERROR=ON -DPOLICYSEARCH_TESTS=ON -DPOLICYSEARCH_BENCHMARKS=ON
+	$(CONFIGURE) -B build/core -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
 	$(BIN)/cmake --build build/core --parallel $(JOBS)
 
 test-core: core
@@ -40,9 +41,10 @@ lint: build
 	$(BIN)/mypy
 	@$(BIN)/clang-format --dry-run --Werror $(CPP_FILES)
 
-tidy: build core
-	find cpp -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/python
-	find tests bench -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/core
+tidy: .venv/ready
+	$(CONFIGURE) -B build/tidy -DPOLICYSEARCH_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+		-Dpybind11_DIR=$(SITE)/pybind11/share/cmake/pybind11
+	find cpp tests bench -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/tidy
 
 format: .venv/ready
 	$(BIN)/ruff check --fix-only --quiet .

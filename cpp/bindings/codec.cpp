@@ -129,12 +129,14 @@ void require_same_count(const Values& observations, Index count, std::string_vie
 void bind_codec(py::module_& module) {
   py::class_<Space>(module, "Space")
       .def(py::init([](const Array<double>& low, const Array<double>& high,
-                       const Array<std::uint8_t>& kinds, std::string layout, std::string keys) {
+                       const Array<std::uint8_t>& kinds, std::string layout, std::string keys,
+                       Index item_size) {
         Space space{{flat(low).begin(), flat(low).end()},
                     {flat(high).begin(), flat(high).end()},
                     {},
                     std::move(layout),
-                    std::move(keys)};
+                    std::move(keys),
+                    item_size};
         for (const std::uint8_t kind : flat(kinds))
           space.kinds.push_back(static_cast<Space::Kind>(kind));
         return space;

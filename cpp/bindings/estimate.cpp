@@ -2,6 +2,7 @@
 #include "bindings/policy.hpp"
 #include "policysearch/base/error.hpp"
 #include "policysearch/estimate/divergence.hpp"
+#include "policysearch/estimate/fisher.hpp"
 #include "policysearch/estimate/returns.hpp"
 #include "policysearch/estimate/score.hpp"
 
@@ -120,6 +121,39 @@ py::array gradient(const CodedPolicy& coded, py::handle observations, py::handle
   return result;
 }
 
+py::array fisher(const CodedPolicy& coded, py::handle observations) {
+  const Index size = coded.policy.approximator().size();
+  require_dense_fisher(size,
+                       "Use estimate.fisher_product, as NPG and TRPO do with conjugate gradients.");
+  const Values seen = some_observations(coded, observations);
+  Array<double> result({size, size});
+  const Rows<double> out{result.mutable_data(), size, size};
+  without_gil([&] {
+    Table<float> inputs;
+    coded.policy.approximator().normalize(seen.rows, inputs, shared_pool());
+    fisher_matrix(coded.policy, inputs.view(), out, shared_pool());
+  });
+  return result;
+}
+
+py::array fisher_product(const CodedPolicy& coded, py::handle observations, py::handle vector) {
+  const Index size = coded.policy.approximator().size();
+  const Values seen = some_observations(coded, observations);
+  const Array<double> given = numbers(vector, "vector");
+  if (given.size() != size || !all_finite(flat(given))) {
+    fail("The vector must have a finite number for each of the ", size, " parameters, but has ",
+         given.size(), " numbers.");
+  }
+  Array<double> result(size);
+  const std::span out(result.mutable_data(), size);
+  without_gil([&] {
+    Table<float> inputs;
+    coded.policy.approximator().normalize(seen.rows, inputs, shared_pool());
+    FisherProduct().compute(coded.policy, inputs.view(), flat(given), out, shared_pool());
+  });
+  return result;
+}
+
 double kl(const CodedPolicy& from, const CodedPolicy& to, py::handle observations) {
   from.policy.spaces().require_match(to.policy.spaces(), "the first policy");
   const Values seen = some_observations(from, observations);
@@ -136,6 +170,8 @@ void bind_estimate(py::module_& module) {
   module.def("advantages", &advantages);
   module.def("scores", &score_matrix);
   module.def("gradient", &gradient);
+  module.def("fisher", &fisher);
+  module.def("fisher_product", &fisher_product);
   module.def("kl", &kl);
 }
 

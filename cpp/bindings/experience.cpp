@@ -42,9 +42,9 @@ class SharedSampler {
     policy.action_map().to_unclipped(
         batch.actions.view(), {actions.mutable_data(), batch.size(), batch.actions.columns()});
     Array<double> log_probs(batch.size());
-    std::ranges::transform(
-        batch.log_probs.flat(), log_probs.mutable_data(),
-        [shift = policy.action_map().log_volume()](float value) { return value - shift; });
+    double* densities = log_probs.mutable_data();
+    for (Index row = 0; row < batch.size(); ++row)
+      densities[row] = *batch.log_probs[row] - policy.action_map().log_volume(batch.actions[row]);
     const auto array = [](const auto& table) {
       return to_array(table.flat(), {table.rows(), table.columns()});
     };

@@ -9,10 +9,10 @@ namespace policysearch::bindings {
 namespace {
 
 // One tile is done before the GIL could change hands.
-void for_each_tile(const Policy& policy, Index count, FunctionRef<void(Range)> visit) {
+void for_each_tile(const Approximator& function, Index count, FunctionRef<void(Range)> visit) {
   if (count == 0) return;
   if (count <= kTile) return visit({0, count});
-  without_gil([&] { policy.approximator().for_each_tile(count, shared_pool(), visit); });
+  without_gil([&] { function.for_each_tile(count, shared_pool(), visit); });
 }
 
 py::object one_or_many(const Array<double>& values, bool batched) {
@@ -22,7 +22,7 @@ py::object one_or_many(const Array<double>& values, bool batched) {
 py::object act(const CodedPolicy& coded, py::handle observation) {
   const Values seen = coded.observations.read(observation, "observation");
   Table<double> actions(seen.rows.rows, coded.actions.space().size());
-  for_each_tile(coded.policy, actions.rows(),
+  for_each_tile(coded.policy.approximator(), actions.rows(),
                 [&](Range rows) { coded.policy.act(seen.rows.slice(rows), actions.slice(rows)); });
   return coded.actions.write(actions.view(), seen.batched);
 }
@@ -31,7 +31,7 @@ py::object sample(const CodedPolicy& coded, py::handle observation, std::uint64_
   const Values seen = coded.observations.read(observation, "observation");
   Table<double> actions(seen.rows.rows, coded.actions.space().size());
   const std::array<std::uint64_t, kTile> positions{};
-  for_each_tile(coded.policy, actions.rows(), [&](Range rows) {
+  for_each_tile(coded.policy.approximator(), actions.rows(), [&](Range rows) {
     coded.policy.sample(seen.rows.slice(rows), {seed, rows.begin, positions.data()},
                         actions.slice(rows));
   });
@@ -44,22 +44,34 @@ py::object log_prob(const CodedPolicy& coded, py::handle observations, py::handl
   require_same_count(seen, taken.rows.rows, "actions");
   Array<double> result(seen.rows.rows);
   double* values = result.mutable_data();
-  for_each_tile(coded.policy, seen.rows.rows, [&](Range rows) {
+  for_each_tile(coded.policy.approximator(), seen.rows.rows, [&](Range rows) {
     coded.policy.log_prob(seen.rows.slice(rows), taken.rows.slice(rows), values + rows.begin);
   });
   return one_or_many(result, seen.batched);
 }
 
-py::object probabilities(const CodedPolicy& coded, py::handle observations) {
-  const Values seen = coded.observations.read(observations, "observation");
-  const Index width = coded.policy.distribution().outputs();
-  Array<double> result =
-      checked_array(seen.rows.rows, width, "The probabilities", "Use a smaller batch.");
+// A row for each observation, as wide as the function's outputs.
+py::object output_rows(const Approximator& function, const Codec& codec, py::handle observations,
+                       FunctionRef<void(Rows<const double>, Rows<double>)> fill) {
+  const Values seen = codec.read(observations, "observation");
+  const Index width = function.function().shape().outputs;
+  Array<double> result = checked_array(seen.rows.rows, width, "The result", "Use a smaller batch.");
   const Rows<double> table{result.mutable_data(), seen.rows.rows, width};
-  for_each_tile(coded.policy, table.rows, [&](Range rows) {
-    coded.policy.probabilities(seen.rows.slice(rows), table.slice(rows));
-  });
+  for_each_tile(function, table.rows,
+                [&](Range rows) { fill(seen.rows.slice(rows), table.slice(rows)); });
   return seen.batched ? result : result.reshape({width});
+}
+
+py::object probabilities(const CodedPolicy& coded, py::handle observations) {
+  return output_rows(
+      coded.policy.approximator(), coded.observations, observations,
+      [&](Rows<const double> seen, Rows<double> rows) { coded.policy.probabilities(seen, rows); });
+}
+
+py::object action_values(const CodedPolicy& coded, py::handle observations) {
+  if (!coded.policy.epsilon())
+    fail("This policy has no action values. Those of SARSA, QLearning and MonteCarloControl do.");
+  return outputs_of(coded.policy.approximator(), coded.observations, observations);
 }
 
 py::array parameters_of(const Approximator& approximator) {
@@ -99,6 +111,12 @@ void bind_critic(py::module_& module) {
 
 }  // namespace
 
+py::object outputs_of(const Approximator& function, const Codec& codec, py::handle observations) {
+  return output_rows(
+      function, codec, observations,
+      [&](Rows<const double> seen, Rows<double> rows) { function.outputs(seen, rows); });
+}
+
 void bind_policy(py::module_& module) {
   py::class_<Policy>(module, "Policy")
       .def(py::init([](Spaces spaces, const py::dict& options, std::uint64_t seed) {
@@ -121,7 +139,8 @@ void bind_policy(py::module_& module) {
       .def("act", &act)
       .def("sample", &sample)
       .def("log_prob", &log_prob)
-      .def("probabilities", &probabilities);
+      .def("probabilities", &probabilities)
+      .def("action_values", &action_values);
 
   bind_critic(module);
 }

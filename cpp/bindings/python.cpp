@@ -3,6 +3,7 @@
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/machine.hpp"
+#include "policysearch/function/bfloat16.hpp"
 
 namespace policysearch::bindings {
 namespace {
@@ -128,6 +129,7 @@ PYBIND11_MODULE(_core, module) {
   module.def("available_cores", &available_cores);
   module.def("available_memory", &available_memory);
   module.def("instruction_set", &instruction_set);
+  module.def("has_bfloat16", &has_bfloat16);
   module.def("require_memory", &require_memory);
 
   bind_state(module);
@@ -138,4 +140,5 @@ PYBIND11_MODULE(_core, module) {
   bind_estimate(module);
   bind_experience(module);
   bind_learner(module);
+  bind_tabular(module);
 }

@@ -58,5 +58,6 @@ void bind_policy(py::module_& module);
 void bind_estimate(py::module_& module);
 void bind_experience(py::module_& module);
 void bind_learner(py::module_& module);
+void bind_tabular(py::module_& module);
 
 }  // namespace policysearch::bindings

@@ -2,6 +2,7 @@
 
 #include "policysearch/base/error.hpp"
 #include "policysearch/gradient/rules.hpp"
+#include "policysearch/tabular/rules.hpp"
 
 namespace policysearch {
 
@@ -9,8 +10,20 @@ namespace policysearch {
 const std::vector<Algorithm>& algorithms() {
   static const std::vector<Algorithm> table{
       reinforce(),
+      actor_critic(),
+      replay_actor_critic(),
       a2c(),
       ppo(),
+      npg(),
+      enac(),
+      trpo(),
+      copdac(),
+      ddpg(),
+      td3(),
+      sac(),
+      monte_carlo_control(),
+      sarsa(),
+      q_learning(),
   };
   return table;
 }

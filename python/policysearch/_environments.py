@@ -11,12 +11,21 @@ from gymnasium.vector import VectorEnv
 from . import _core
 from ._arguments import suggestion
 from ._native import TASKS
-from ._spaces import codec, to_core_pair
+from ._spaces import HasSpaces, codec, to_core_pair
 from ._vector import VectorStepper
+
+
+class NativeProblem(HasSpaces):
+    """An environment that the user described, and that the core steps."""
+
+    def __init__(self, problem: _core.Problem) -> None:
+        self._problem = problem
+        self._spaces = problem.spaces
+
 
 Env: TypeAlias = gymnasium.Env[Any, Any]
 Built: TypeAlias = Env | VectorEnv[Any, Any, Any]
-EnvLike: TypeAlias = str | Built | Callable[[], Built]
+EnvLike: TypeAlias = str | Built | Callable[[], Built] | NativeProblem
 
 # Who last stepped each environment that a user built, by the environment's id().
 _last_users: "weakref.WeakValueDictionary[int, Task]" = weakref.WeakValueDictionary()
@@ -27,7 +36,7 @@ def imports_module(env_id: str) -> bool:
     return ":" in env_id
 
 
-def _make_by_id(env_id: str) -> Env:
+def make_by_id(env_id: str) -> Env:
     if not imports_module(env_id) and env_id not in gymnasium.registry:
         raise ValueError(
             f"There is no task '{env_id}'.{suggestion(env_id, gymnasium.registry)} Give a "
@@ -89,11 +98,13 @@ class Task:
     @classmethod
     def of(cls, env: EnvLike, *, one_copy: bool = False) -> "Task":
         """`one_copy` is for work that gains nothing from more Python environments than one."""
+        if isinstance(env, NativeProblem):
+            return cls(env._problem)
         env_id = env if isinstance(env, str) else None
         if env_id in TASKS:
             return cls(_core.Problem.native(env_id), env_id)
         if isinstance(env, str):
-            env = functools.partial(_make_by_id, env)
+            env = functools.partial(make_by_id, env)
         factory = env if callable(env) and not isinstance(env, gymnasium.Env | VectorEnv) else None
         first = env if factory is None else factory()
         if not isinstance(first, gymnasium.Env | VectorEnv):

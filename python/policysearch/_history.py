@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._files import PathLike
 
-_COUNTS = ("steps", "episodes")
+_COUNTS = ("steps", "episodes", "updates")
 
 
 class History(Mapping[str, NDArray[Any]]):

@@ -63,6 +63,10 @@ class Policy(HasSpaces):
         """Of each discrete action. With several choices, those of each follow one another."""
         return self._coded.probabilities(observation)
 
+    def action_values(self, observation: Any) -> NDArray[np.float64]:
+        """Of each action, for the policy of a method that learns them."""
+        return self._coded.action_values(observation)
+
     @property
     def kind(self) -> str:
         return self._core.kind

@@ -31,7 +31,17 @@ def _bounds(space: Space) -> tuple[Any, Any, int]:
         return int(space.start), int(space.start) + int(space.n) - 1, _CATEGORY
     if isinstance(space, spaces.MultiDiscrete):
         return space.start, space.start + (space.nvec - 1), _CATEGORY
-    return np.zeros(space.shape or ()), np.ones(space.shape or ()), _CATEGORY
+    return np.zeros(space.shape or (), int), np.ones(space.shape or (), int), _CATEGORY
+
+
+def _item_size(space: Space) -> int:
+    """The bytes of the narrowest type that the core may keep the space's values in."""
+    low, high, kind = _bounds(space)
+    if kind == _CATEGORY:
+        dtype = np.result_type(*(np.min_scalar_type(end) for end in (np.min(low), np.max(high))))
+    else:
+        dtype = np.dtype(space.dtype)
+    return 1 if np.can_cast(dtype, np.uint8) else 4 if np.can_cast(dtype, np.float32) else 8
 
 
 def _layout(space: Space, arrays: list[Space]) -> Layout:
@@ -71,6 +81,7 @@ def to_core(space: Space) -> _core.Space:
         np.repeat(kinds, [np.size(low) for low in lows]),
         json.dumps(layout),
         ", ".join("".join(f"[{key!r}]" for key in path) for path, _ in _leaves(layout)),
+        max(map(_item_size, arrays)),
     )
 
 

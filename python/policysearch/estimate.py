@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._policy import Policy, require_policy
 
-__all__ = ["advantages", "gradient", "kl", "returns", "scores"]
+__all__ = ["advantages", "fisher", "fisher_product", "gradient", "kl", "returns", "scores"]
 
 
 def returns(rewards: ArrayLike, done: ArrayLike, gamma: float = 0.99) -> NDArray[np.float64]:
@@ -43,6 +43,16 @@ def gradient(
 ) -> NDArray[np.float64]:
     """The mean over samples of weight times score, without storing the scores."""
     return _core.gradient(require_policy(policy)._coded, observations, actions, weights)
+
+
+def fisher(policy: Policy, observations: Any) -> NDArray[np.float64]:
+    """The Fisher matrix: exact over actions, and the mean over the observations."""
+    return _core.fisher(require_policy(policy)._coded, observations)
+
+
+def fisher_product(policy: Policy, observations: Any, vector: ArrayLike) -> NDArray[np.float64]:
+    """The Fisher matrix times a vector, without forming the matrix."""
+    return _core.fisher_product(require_policy(policy)._coded, observations, vector)
 
 
 def kl(old: Policy, new: Policy, observations: Any) -> float:

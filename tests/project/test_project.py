@@ -19,6 +19,7 @@ LAYERS = [
     "experience",
     "estimate",
     "learner",
+    "tabular",
     "gradient",
 ]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -27,7 +27,8 @@ void poll_interrupt() {
   if (current_failure != nullptr && current_failure->load(std::memory_order_relaxed)) {
     throw SharedFailure::Abandoned{};
   }
-  if (InterruptCheck* check = current_check; check != nullptr && Clock::now() >= check->due_) {
+  if (InterruptCheck* check = current_check;
+      check != nullptr && check->check_ != nullptr && Clock::now() >= check->due_) {
     check->due_ = Clock::now() + kPeriod;
     check->check_();
   }

@@ -8,7 +8,7 @@
 namespace policysearch {
 
 // While this lives, computations started by this thread call `check` on it about every 50 ms.
-// `check` stops them by throwing.
+// `check` stops them by throwing. With no `check`, nothing stops them.
 class InterruptCheck {
  public:
   explicit InterruptCheck(void (*check)());

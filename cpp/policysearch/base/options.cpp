@@ -171,6 +171,10 @@ void OptionTable::add_choice(std::string name, std::string* choice,
   options_.emplace_back(std::move(name), choice, kFraction, std::move(choices), std::move(help));
 }
 
+void OptionTable::remove(const std::string& name) {
+  std::erase_if(options_, [&](const Option& option) { return option.name() == name; });
+}
+
 const Option& OptionTable::at(const std::string& name) const {
   std::vector<std::string_view> names;
   for (const Option& option : options_) {

@@ -76,6 +76,9 @@ class OptionTable {
   void add_choice(std::string name, std::string* choice, std::vector<std::string> choices,
                   std::string help);
 
+  // For an option of a base struct that means nothing here.
+  void remove(const std::string& name);
+
   const std::vector<Option>& options() const { return options_; }
   const Option& at(const std::string& name) const;
   void set(const Options& values) const;

@@ -46,6 +46,7 @@ enum class Purpose : std::uint8_t {
   kShuffle = 5,
   kTraining = 6,
   kEvaluation = 7,
+  kReplay = 8,
 };
 
 constexpr std::uint32_t low_word(std::uint64_t value) { return static_cast<std::uint32_t>(value); }

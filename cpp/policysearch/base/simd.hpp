@@ -16,6 +16,7 @@
 
 #include <Eigen/Core>
 #include <array>
+#include <bit>
 
 #include "policysearch/base/buffer.hpp"
 
@@ -93,6 +94,29 @@ inline Floats tanh(Floats x) {
   const Floats odd = fma(fma(fma(45.987453, s, 11710.081), s, 509730.62), s, 3936889.8);
   const Floats even = fma(fma(fma(s + 952.6322, s, 94137.2), s, 1822024.6), s, 3936889.8);
   return x * odd / even;
+}
+
+// eˣ - 1 - x, without the cancellation that would swamp it for small x.
+inline Floats exp_beyond_linear(Floats x) {
+  const Floats series = x * x * fma(x, fma(x, fma(x, 1.0 / 120, 1.0 / 24), 1.0 / 6), 0.5);
+  return select(abs(x) < 0.2, series, exp(x) - 1 - x);
+}
+
+// sum + the products of the two pairs of bfloat16 in each lane. See function/bfloat16.hpp. Without
+// AVX-512 this only lets the tests run: it is slower than working in floats.
+inline Floats fma_pairs(Floats a, Floats b, Floats sum) {
+#ifdef EIGEN_VECTORIZE_AVX512
+  // Not the intrinsic, which would make the whole build need the instruction.
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.packet) : "v"(a.packet), "v"(b.packet));
+  return sum;
+#else
+  using Words [[gnu::vector_size(sizeof(Packet))]] = std::uint32_t;
+  const auto half = [](Floats pairs, bool low) -> Floats {
+    const auto words = std::bit_cast<Words>(pairs.packet);
+    return std::bit_cast<Packet>(low ? words << 16U : words & 0xFFFF0000U);
+  };
+  return fma(half(a, true), half(b, true), fma(half(a, false), half(b, false), sum));
+#endif
 }
 
 inline Mask first_lanes(Index count) { return Floats(eigen::plset<Packet>(0.0F)) < Floats(count); }

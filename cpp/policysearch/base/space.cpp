@@ -101,6 +101,7 @@ void Space::persist(const Archive& archive) {
   archive.growing("kinds", kinds);
   archive.text("layout", layout);
   archive.text("keys", keys);
+  archive.value("item_size", item_size);
   validate();
 }
 

@@ -21,6 +21,8 @@ struct Space {
   std::string layout = {};
   // The keys that lead to its parts, if it is nested. Spaces with other keys do not match.
   std::string keys = {};
+  // The narrowest type that holds every value: 1 for bytes, 4 for floats, 8 for doubles.
+  Index item_size = 8;
 
   static Space box(std::vector<double> low, std::vector<double> high);
   static Space discrete(Index count, Index start = 0);

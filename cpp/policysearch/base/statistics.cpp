@@ -9,12 +9,12 @@ namespace {
 
 // On the bits, because compilers vectorise a reduction of integers but not one of comparisons.
 template <class Bits, class Real>
-bool all_finite_as(std::span<const Real> values) {
+bool all_below(std::span<const Real> values, Real power_of_two) {
   constexpr auto kExponent = std::bit_cast<Bits>(std::numeric_limits<Real>::infinity());
   Bits largest = 0;
   for (const Real value : values)
     largest = std::max(largest, std::bit_cast<Bits>(value) & kExponent);
-  return largest != kExponent;
+  return largest < std::bit_cast<Bits>(power_of_two);
 }
 
 // Sums term(value, column) down each column. Narrow rows are taken several at a time, to fill
@@ -38,8 +38,15 @@ std::vector<double> column_sums(Rows<const double> rows, const std::vector<doubl
 
 }  // namespace
 
-bool all_finite(std::span<const double> values) { return all_finite_as<std::uint64_t>(values); }
-bool all_finite(std::span<const float> values) { return all_finite_as<std::uint32_t>(values); }
+bool all_finite(std::span<const double> values) {
+  return all_below<std::uint64_t>(values, HUGE_VAL);
+}
+bool all_finite(std::span<const float> values) {
+  return all_below<std::uint32_t>(values, HUGE_VALF);
+}
+bool all_moderate(std::span<const float> values) {
+  return all_below<std::uint32_t>(values, 0x1p56F);
+}
 
 Moments::Moments(Rows<const double> rows) : Moments(rows.columns) {
   if (rows.rows == 0) return;
@@ -49,6 +56,15 @@ Moments::Moments(Rows<const double> rows) : Moments(rows.columns) {
   const std::vector<double> shifts = column_sums(rows, mean_, [](double x) { return x; });
   for (Index column = 0; column < rows.columns; ++column) mean_[column] += shifts[column] / count_;
   squares_ = column_sums(rows, mean_, [](double x) { return x * x; });
+}
+
+void Moments::add(const double* row) {
+  const double share = 1 / ++count_;
+  for (std::size_t column = 0; column < mean_.size(); ++column) {
+    const double gap = row[column] - mean_[column];
+    mean_[column] += share * gap;
+    squares_[column] += (1 - share) * gap * gap;
+  }
 }
 
 void Moments::merge(const Moments& other) {

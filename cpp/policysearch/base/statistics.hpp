@@ -10,6 +10,9 @@ namespace policysearch {
 bool all_finite(std::span<const double> values);
 bool all_finite(std::span<const float> values);
 
+// Whether even their squares are finite, with room to spare.
+bool all_moderate(std::span<const float> values);
+
 // The mean and variance of each column of all the rows seen so far.
 class Moments {
  public:
@@ -18,6 +21,7 @@ class Moments {
   explicit Moments(std::span<const double> values)
       : Moments(Rows<const double>{values.data(), std::ssize(values), 1}) {}
 
+  void add(const double* row);
   void merge(const Moments& other);
 
   double count() const { return count_; }

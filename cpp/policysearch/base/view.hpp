@@ -33,6 +33,9 @@ std::span<T> slice(std::span<T> values, Range range) {
   return values.subspan(range.begin, range.size());
 }
 
+// The numbers of some rows of a batch.
+using Chosen = std::span<const Index>;
+
 // A dense row-major matrix, with one sample to a row.
 template <class T>
 struct Rows {

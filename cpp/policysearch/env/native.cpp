@@ -6,6 +6,7 @@
 #include "policysearch/systems/linear_quadratic.hpp"
 #include "policysearch/systems/mountain_car.hpp"
 #include "policysearch/systems/pendulum.hpp"
+#include "policysearch/systems/quadratic_bandit.hpp"
 #include "policysearch/systems/short_corridor.hpp"
 
 namespace policysearch {
@@ -32,6 +33,9 @@ const std::vector<NativeTask>& native_tasks() {
       task<Pendulum>("Pendulum-v1", "Swing a pendulum up and hold it."),
       task<LinearQuadratic>("policysearch/LinearQuadratic-v0", "Steer two integrators to zero."),
       task<MinimumTimeCar>("policysearch/MountainCar-v0", "Leave the valley in the least time."),
+      task<QuadraticBandit<10>>("policysearch/QuadraticBandit-v0", "Find the best of 10 numbers."),
+      task<QuadraticBandit<25>>("policysearch/QuadraticBandit25-v0", "The same with 25."),
+      task<QuadraticBandit<50>>("policysearch/QuadraticBandit50-v0", "The same with 50."),
       task<ShortCorridor>("policysearch/ShortCorridor-v0", "Cross three cells that look alike."),
   };
   return tasks;

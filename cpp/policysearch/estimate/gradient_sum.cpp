@@ -18,6 +18,14 @@ Index chunk_size(Index samples) {
 
 }  // namespace
 
+void add_to(Buffer<float>& sum, const Buffer<float>& term, Range part) {
+  using namespace simd;
+  float* target = sum.data();
+  const float* source = term.data();
+  for (Index i = part.begin; i < part.end; i += kLanes)
+    store(target + i, load(target + i) + load(source + i));
+}
+
 Index GradientSum::chunks(Index samples) {
   return std::max<Index>(1, ceil_div(samples, chunk_size(samples)));
 }
@@ -38,12 +46,8 @@ const Buffer<float>& GradientSum::over(Chosen rows, Index parameters, ThreadPool
     }
   });
   Buffer<float>& total = partial_sums_.front();
-  for (Index chunk = 1; chunk < count; ++chunk) {
-    float* sum = total.data();
-    const float* part = partial_sums_[chunk].data();
-    for (Index i = 0; i < parameters; i += simd::kLanes)
-      simd::store(sum + i, simd::load(sum + i) + simd::load(part + i));
-  }
+  for (Index chunk = 1; chunk < count; ++chunk)
+    add_to(total, partial_sums_[chunk], {0, parameters});
   return total;
 }
 

@@ -10,8 +10,8 @@
 
 namespace policysearch {
 
-// The numbers of some rows of a batch.
-using Chosen = std::span<const Index>;
+// sum += term, over a range that begins at a whole packet.
+void add_to(Buffer<float>& sum, const Buffer<float>& term, Range part);
 
 class GradientSum {
  public:

@@ -4,7 +4,7 @@
 
 namespace policysearch {
 
-const Buffer<float>& OptimalBaseline::gradient(const Policy& policy, const ScoreSum& scores,
+const Buffer<float>& OptimalBaseline::gradient(const Policy& policy, ScoreSum& scores,
                                                std::span<const Range> episodes,
                                                std::span<const double> weights,
                                                std::span<const double> discounts,
@@ -13,20 +13,8 @@ const Buffer<float>& OptimalBaseline::gradient(const Policy& policy, const Score
   const Index count = std::ssize(episodes);
   require_memory(2.0 * sizeof(float) * static_cast<double>(size) * static_cast<double>(count),
                  "The optimal baseline", "Lower episodes_per_update, or use baseline='value'.");
-  const Chosen rows = order_.all(episodes.back().end);
-  estimates_.resize(count);
-  score_sums_.resize(count);
-  pool.run(count, [&](Index episode) {
-    const auto sum = [&](std::span<const double> factors, double entropy, Buffer<float>& total) {
-      total.assign(size, 0);
-      for (Index tile = 0; tile * kTile < episodes[episode].size(); ++tile) {
-        scores.add_tile(policy, slice(rows, episodes[episode].piece(tile, kTile)),
-                        FixedWeights{factors, 1}, entropy, total.data());
-      }
-    };
-    sum(weights, entropy_weight, estimates_[episode]);
-    sum(discounts, 0, score_sums_[episode]);
-  });
+  scores.by_episode(policy, episodes, weights, entropy_weight, estimates_, pool);
+  scores.by_episode(policy, episodes, discounts, 0, score_sums_, pool);
 
   // The memory of earlier batches fades by half every 20 episodes.
   const double fading = std::exp2(-static_cast<double>(count) / 20);

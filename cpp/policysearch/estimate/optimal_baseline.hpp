@@ -10,7 +10,7 @@ namespace policysearch {
 class OptimalBaseline {
  public:
   // The mean over episodes of g - b s. `weights` are the w, and `discounts` the d.
-  const Buffer<float>& gradient(const Policy& policy, const ScoreSum& scores,
+  const Buffer<float>& gradient(const Policy& policy, ScoreSum& scores,
                                 std::span<const Range> episodes, std::span<const double> weights,
                                 std::span<const double> discounts, double entropy_weight,
                                 ThreadPool& pool);
@@ -30,7 +30,6 @@ class OptimalBaseline {
   std::vector<Buffer<float>> estimates_;
   std::vector<Buffer<float>> score_sums_;
   Buffer<float> gradient_;
-  RowOrder order_;
 };
 
 }  // namespace policysearch

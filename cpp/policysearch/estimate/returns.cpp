@@ -38,6 +38,18 @@ void discounted_returns(Rows<const double> rewards, Rows<const std::uint8_t> out
   sum_backward(outcomes, gamma, returns, [=](Index at) { return rewards.data[at]; });
 }
 
+void discounts_within(std::span<const Range> episodes, double gamma,
+                      std::vector<double>& discounts) {
+  discounts.resize(episodes.back().end);
+  for (const Range episode : episodes) {
+    double discount = 1;
+    for (Index t = episode.begin; t < episode.end; ++t) {
+      discounts[t] = discount;
+      discount = discount > 1e-20 ? discount * gamma : 0;  // subnormal numbers are slow
+    }
+  }
+}
+
 void generalized_advantages(Rows<const double> rewards, Rows<const double> values,
                             Rows<const double> next_values, Rows<const std::uint8_t> outcomes,
                             double gamma, double lambda, Rows<double> advantages) {

@@ -10,6 +10,10 @@ namespace policysearch {
 void discounted_returns(Rows<const double> rewards, Rows<const std::uint8_t> outcomes, double gamma,
                         Rows<double> returns);
 
+// γᵗ for each step, with t counted from the start of its episode.
+void discounts_within(std::span<const Range> episodes, double gamma,
+                      std::vector<double>& discounts);
+
 // Generalised advantage estimation (Schulman et al. 2016). A truncated step bootstraps from its
 // next value, and a terminated one does not, even if it is truncated too.
 void generalized_advantages(Rows<const double> rewards, Rows<const double> values,

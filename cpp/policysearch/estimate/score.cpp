@@ -43,6 +43,39 @@ const Buffer<float>& ScoreSum::over(const Policy& policy, Chosen rows, Weigh wei
   });
 }
 
+void ScoreSum::by_episode(const Policy& policy, std::span<const Range> episodes,
+                          std::span<const double> weights, double entropy_weight,
+                          std::vector<Buffer<float>>& sums, ThreadPool& pool) {
+  const Index size = policy.approximator().size();
+  const Chosen rows = order_.all(inputs_.rows());
+  sums.resize(episodes.size());
+  // A task takes enough episodes to be worth handing over.
+  const Index group = ceil_div(std::ssize(episodes) * 16384, inputs_.rows() * (size + 16));
+  pool.run_pieces(std::ssize(episodes), group, [&](Range part) {
+    for (Index episode = part.begin; episode < part.end; ++episode) {
+      sums[episode].assign(size, 0);
+      for (Index tile = 0; tile * kTile < episodes[episode].size(); ++tile) {
+        add_tile(policy, slice(rows, episodes[episode].piece(tile, kTile)),
+                 FixedWeights{weights, 1}, entropy_weight, sums[episode].data());
+      }
+    }
+  });
+}
+
+void ScoreSum::log_probs(const Policy& policy, Chosen rows, std::span<float> log_probs,
+                         ThreadPool& pool) const {
+  const Approximator& approximator = policy.approximator();
+  approximator.for_each_tile(std::ssize(rows), pool, [&](Range tile) {
+    Pass pass(approximator.function(), tile.size());
+    const ScratchBlock actions(actions_.columns);
+    TileRow values;
+    approximator.forward(inputs_.view(), slice(rows, tile), pass);
+    load_block(actions_, slice(rows, tile), actions);
+    policy.distribution().log_prob(policy.head(pass), actions, values);
+    std::copy_n(values.begin(), tile.size(), &log_probs[tile.begin]);
+  });
+}
+
 void scores(const Policy& policy, Rows<const double> observations, Rows<const double> actions,
             Rows<double> scores, ThreadPool& pool) {
   const Table<float> own = own_actions(policy, actions);

@@ -24,7 +24,17 @@ class ScoreSum {
   void add_tile(const Policy& policy, Chosen tile, Weigh weigh, double entropy_weight,
                 float* gradient) const;
 
+  // The weighted sum over each episode by itself.
+  void by_episode(const Policy& policy, std::span<const Range> episodes,
+                  std::span<const double> weights, double entropy_weight,
+                  std::vector<Buffer<float>>& sums, ThreadPool& pool);
+  void log_probs(const Policy& policy, Chosen rows, std::span<float> log_probs,
+                 ThreadPool& pool) const;
+
+  Rows<const float> inputs() const { return inputs_.view(); }
+
  private:
+  RowOrder order_;
   Table<float> inputs_;
   Rows<const float> actions_;
   GradientSum sum_;

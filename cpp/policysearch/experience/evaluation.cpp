@@ -67,7 +67,7 @@ Evaluation evaluate(const Policy& policy, const Problem& problem, const Evaluati
 
 Sampler::Sampler(const Problem& problem, Index count, std::uint64_t seed)
     : collector_(problem.make(count), derive_seed(seed, Purpose::kTraining)),
-      rollout_(problem.spaces, count, seed, false) {}
+      rollout_(problem.spaces, count, seed) {}
 
 Transitions Sampler::collect(const Policy& policy, Index steps, ThreadPool& pool) {
   const Spaces& spaces = collector_.environment().spaces();
@@ -91,11 +91,25 @@ Transitions Sampler::collect(const Policy& policy, Index steps, ThreadPool& pool
   pool.run_pieces(steps, ceil_div(4096, count), [&](Range times) {
     for (Index index = 0; index < count; ++index) {
       for (Index t = times.begin; t < times.end; ++t) {
-        batch.copy(rollout_.of(index), {t, t + 1}, t * count + index);
+        batch.copy_step(rollout_.of(index), t, t * count + index);
       }
     }
   });
   return batch;
+}
+
+Index Sampler::collect_episodes(const Policy& policy, Index steps, Index most,
+                                std::optional<Index> max_steps, Transitions& batch,
+                                ThreadPool& pool) {
+  policy.spaces().require_match(collector_.environment().spaces(), "the policy");
+  policy_ = &policy;
+  rollout_.clear();
+  while (rollout_.steps() < steps && rollout_.episodes() < most) {
+    const Index count = std::min(collector_.environment().size(), most - rollout_.episodes());
+    collector_.run_episodes(*this, count, max_steps, pool);
+  }
+  rollout_.gather(batch);
+  return rollout_.episodes();
 }
 
 }  // namespace policysearch

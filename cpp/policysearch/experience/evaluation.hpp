@@ -29,6 +29,10 @@ class Sampler : Actor {
 
   // Row t * count + i of the result is step t of environment i.
   Transitions collect(const Policy& policy, Index steps, ThreadPool& pool);
+  // Whole episodes, one after another, until there are `steps` steps or `most` episodes. Returns
+  // their number.
+  Index collect_episodes(const Policy& policy, Index steps, Index most,
+                         std::optional<Index> max_steps, Transitions& batch, ThreadPool& pool);
   Collector& collector() { return collector_; }
 
  private:

@@ -8,11 +8,12 @@ namespace policysearch {
 
 class Explorer {
  public:
-  Explorer(const Spaces& spaces, Index count, std::uint64_t seed);
+  // With a `correlation`, the noise on continuous actions is an autoregressive process.
+  Explorer(const Spaces& spaces, Index count, std::uint64_t seed, double correlation);
 
   void act(const Policy& policy, Range environments, StepData& data);
   // For an idle step, which must leave an environment's noise as if it had not happened.
-  void take_back(Index environment) { --draws_[environment]; }
+  void take_back(Index environment);
 
   const double* observation(Index environment) const { return observations_[environment]; }
   const float* action(Index environment) const { return actions_[environment]; }
@@ -21,11 +22,17 @@ class Explorer {
   void persist(const Archive& archive);
 
  private:
+  void correlate(const Policy& policy, Range environments);
+
   std::uint64_t seed_;
+  float correlation_;
   Buffer<std::uint64_t> draws_;
   Table<double> observations_;
   Table<float> actions_;
   Buffer<float> log_probs_;
+  Table<double> means_;
+  Table<float> noise_;
+  Table<float> earlier_noise_;
 };
 
 }  // namespace policysearch

@@ -2,10 +2,11 @@
 
 namespace policysearch {
 
-Rollout::Rollout(const Spaces& spaces, Index count, std::uint64_t seed, bool whole_episodes)
+Rollout::Rollout(const Spaces& spaces, Index count, std::uint64_t seed,
+                 const Collection& collection)
     : spaces_(spaces),
-      whole_episodes_(whole_episodes),
-      explorer_(spaces, count, seed),
+      whole_episodes_(collection.whole_episodes),
+      explorer_(spaces, count, seed, collection.noise_correlation),
       traces_(count, Trace{Transitions(spaces)}) {}
 
 void Rollout::observe(Range environments, const StepData& data) {
@@ -31,7 +32,8 @@ void Rollout::observe(Range environments, const StepData& data) {
 }
 
 void Rollout::abandon_episodes() {
-  for (auto& [steps, episodes] : traces_) {
+  for (Trace& trace : traces_) {
+    Transitions& steps = trace.steps;
     if (whole_episodes_) {
       steps.resize(steps.complete_size());
     } else if (steps.complete_size() < steps.size()) {
@@ -46,7 +48,7 @@ Index Rollout::ready(const Trace& trace) const {
 
 Index Rollout::steps() const {
   Index total = 0;
-  for (const Trace& trace : traces_) total += ready(trace);
+  for (const Trace& trace : traces_) total += ready(trace) - trace.taken;
   return total;
 }
 
@@ -76,20 +78,43 @@ void Rollout::clear() {
   }
 }
 
+bool Rollout::take(Transitions& steps, std::vector<Index>& environments) {
+  environments.clear();
+  if (whole_episodes_) {
+    gather(steps);
+    clear();
+    return steps.size() > 0;
+  }
+  for (Index index = 0; index < std::ssize(traces_); ++index) {
+    if (traces_[index].steps.size() > 0) environments.push_back(index);
+  }
+  if (environments.empty()) return false;
+  steps.resize(std::ssize(environments));
+  for (Index row = 0; const Index index : environments) {
+    Trace& trace = traces_[index];
+    steps.copy_step(trace.steps, trace.taken++, row);
+    if (*steps.outcomes[row++] != kRunning && trace.episodes > 0) --trace.episodes;
+    if (trace.taken == trace.steps.size()) trace.steps.resize(trace.taken = 0);
+  }
+  return true;
+}
+
 void Rollout::persist(const Archive& archive) {
   explorer_.persist(archive / "explorer");
   Transitions all(spaces_);
   Table<Index> counts(std::ssize(traces_), 2);
-  for (Index index = 0; const auto& [steps, episodes] : traces_) {
-    all.resize(all.size() + steps.size());
-    all.copy(steps, {0, steps.size()}, all.size() - steps.size());
-    counts[index][0] = steps.size();
+  for (Index index = 0; const auto& [steps, episodes, taken] : traces_) {
+    const Range kept{taken, steps.size()};
+    all.resize(all.size() + kept.size());
+    all.copy(steps, kept, all.size() - kept.size());
+    counts[index][0] = kept.size();
     counts[index++][1] = episodes;
   }
   all.persist(archive);
   archive.fixed("counts", counts.flat());
   if (!archive.is_reading()) return;
-  for (Index index = 0, begin = 0; auto& [steps, episodes] : traces_) {
+  for (Index index = 0, begin = 0; auto& [steps, episodes, taken] : traces_) {
+    taken = 0;
     const Index count = counts[index][0];
     episodes = counts[index++][1];
     archive.require(0 <= episodes && episodes <= count && count <= all.size() - begin, "counts");

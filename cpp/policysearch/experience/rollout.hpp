@@ -6,10 +6,15 @@
 
 namespace policysearch {
 
+struct Collection {
+  bool whole_episodes =
+      false;  // steps count, and are handed out, only once their episode has ended
+  double noise_correlation = 0;
+};
+
 class Rollout {
  public:
-  // With `whole_episodes`, steps count and are handed out only once their episode has ended.
-  Rollout(const Spaces& spaces, Index count, std::uint64_t seed, bool whole_episodes);
+  Rollout(const Spaces& spaces, Index count, std::uint64_t seed, const Collection& collection = {});
 
   void act(const Policy& policy, Range environments, StepData& data) {
     explorer_.act(policy, environments, data);
@@ -27,6 +32,9 @@ class Rollout {
   void gather(Transitions& batch) const;
   // Forgets what `gather` hands out.
   void clear();
+  // Hands out and forgets the earliest step of each environment that has one, or else all whole
+  // episodes. Says whether there were any. `environments` lists where single steps came from.
+  bool take(Transitions& steps, std::vector<Index>& environments);
 
   void persist(const Archive& archive);
 
@@ -34,6 +42,7 @@ class Rollout {
   struct alignas(kPacketBytes) Trace {  // threads append to neighbours
     Transitions steps;
     Index episodes = 0;
+    Index taken = 0;  // the first steps, which are forgotten
   };
   Index ready(const Trace& trace) const;
 

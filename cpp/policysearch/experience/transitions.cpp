@@ -28,6 +28,12 @@ void Transitions::copy(const Transitions& source, Range rows, Index at) {
   });
 }
 
+void Transitions::copy_step(const Transitions& source, Index row, Index at) {
+  for_each_table([&](const char*, auto table) {
+    copy_row((source.*table)[row], (source.*table).columns(), (this->*table)[at]);
+  });
+}
+
 Index Transitions::complete_size() const {
   Index rows = size();
   while (rows > 0 && *outcomes[rows - 1] == kRunning) --rows;

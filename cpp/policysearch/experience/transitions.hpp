@@ -19,6 +19,7 @@ struct Transitions {
   void resize(Index size);
   // Overwrites the rows from `at` on. `source` may be this, if the rows move up.
   void copy(const Transitions& source, Range rows, Index at);
+  void copy_step(const Transitions& source, Index row, Index at);
   // The number of rows up to the end of the last episode that ended.
   Index complete_size() const;
   void list_episodes(std::vector<Range>& episodes) const;

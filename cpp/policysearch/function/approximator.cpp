@@ -14,7 +14,8 @@ Normalizer make_normalizer(const Space& space, const FunctionOptions& options) {
   constexpr double kHuge = 1e18;   // keeps sums of products finite in single precision
   using Mode = Normalizer::Mode;
   space.validate();
-  if (options.kind == "rbf" || options.kind == "tiles") return {space, Mode::kGrid, kHuge};
+  if (options.kind == "rbf") return {space, Mode::kGrid, kHuge};
+  if (options.kind == "tiles") return {space, Mode::kTiles, kHuge};
   if (!options.normalize) return {space, Mode::kNone, kHuge};
   return {space, Mode::kStandard, options.kind == "mlp" ? kOutlier : kHuge};
 }
@@ -25,15 +26,19 @@ Index affordable_basis(Index inputs, double budget, Index finest) {
   return std::clamp<Index>(basis, 2, finest);
 }
 
-std::shared_ptr<const Function> make_function(Index inputs, Index outputs,
+std::shared_ptr<const Function> make_function(const Space& space, Index inputs, Index outputs,
                                               const FunctionOptions& options) {
   if (options.kind == "rbf") {
     const Index basis = options.basis.value_or(affordable_basis(inputs, 729, 9));
     return std::make_shared<RadialBasis>(inputs, basis, outputs);
   }
   if (options.kind == "tiles") {
-    const Index basis = options.basis.value_or(affordable_basis(inputs, 1296, 8));
-    return std::make_shared<TileCoding>(inputs, basis, options.tilings, outputs);
+    std::vector<Index> categories(inputs);
+    for (Index i = 0; i < inputs; ++i)
+      categories[i] = space.is_category(i) ? space.categories(i) : 0;
+    const Index numbers = std::max<Index>(1, std::ranges::count(categories, 0));
+    const Index basis = options.basis.value_or(affordable_basis(numbers, 1296, 8));
+    return std::make_shared<TileCoding>(categories, basis, options.tilings, outputs);
   }
   return std::make_shared<Mlp>(inputs, options.kind == "mlp" ? options.hidden : Sizes(), outputs,
                                options.activation);
@@ -52,14 +57,15 @@ void FunctionOptions::declare(OptionTable& table) {
 }
 
 Approximator::Approximator(const Space& observations, Index outputs, const FunctionOptions& options,
-                           Index extra)
+                           Extra extra)
     : normalizer_(make_normalizer(observations, options)),
-      function_(make_function(normalizer_.inputs(), outputs, options)) {
+      function_(
+          make_function(observations, normalizer_.inputs() + extra.inputs, outputs, options)) {
   const Function::Shape& shape = function_->shape();
   const Index floats = shape.parameters + shape.work + (shape.inputs + 2 * outputs) * kTile;
   require_memory(static_cast<double>(floats) * sizeof(float), "A function of this size",
                  "Use smaller hidden layers or a lower basis.");
-  parameters_.resize(shape.parameters + extra);
+  parameters_.resize(shape.parameters + extra.parameters);
 }
 
 void Approximator::initialize(Random random, double output_scale) {
@@ -94,18 +100,33 @@ void Approximator::normalize(Rows<const double> observations, Table<float>& inpu
   });
 }
 
-void Approximator::forward(Rows<const double> observations, Pass& pass) const {
+void Approximator::load(Rows<const double> observations, Block block) const {
   const Scratch memory(observations.rows * normalizer_.inputs());
   const Rows<float> inputs{memory.data(), observations.rows, normalizer_.inputs()};
   normalizer_.apply(observations, inputs);
-  load_block(inputs, pass.inputs);
-  function_->forward(parameters_.data(), pass);
+  load_block(inputs, {block.data, inputs.columns, kTile});
+}
+
+void Approximator::forward(Rows<const double> observations, Pass& pass) const {
+  load(observations, pass.inputs);
+  forward(pass);
 }
 
 void Approximator::forward(Rows<const float> inputs, std::span<const Index> chosen,
                            Pass& pass) const {
   load_block(inputs, chosen, pass.inputs);
-  function_->forward(parameters_.data(), pass);
+  forward(pass);
+}
+
+void Approximator::outputs(Rows<const double> observations, Rows<double> outputs) const {
+  for (Index tile = 0; tile * kTile < observations.rows; ++tile) {
+    const Range rows = Range{0, observations.rows}.piece(tile, kTile);
+    Pass pass(*function_, rows.size());
+    forward(observations.slice(rows), pass);
+    for (Index i = 0; i < rows.size(); ++i) {
+      for (Index k = 0; k < outputs.columns; ++k) outputs[rows.begin + i][k] = pass.outputs[k][i];
+    }
+  }
 }
 
 void Approximator::for_each_tile(Index count, ThreadPool& pool,

@@ -26,9 +26,15 @@ struct FunctionOptions {
 
 class Approximator {
  public:
-  // `extra` parameters follow the function's own, for the owner to use.
+  // What the owner uses as it likes: parameters after the function's own, and an MLP's inputs after
+  // those from the observation.
+  struct Extra {
+    Index parameters;
+    Index inputs;
+  };
+
   Approximator(const Space& observations, Index outputs, const FunctionOptions& options,
-               Index extra = 0);
+               Extra extra = {0, 0});
 
   const Function& function() const { return *function_; }
   const Buffer<float>& parameters() const { return parameters_; }
@@ -39,14 +45,34 @@ class Approximator {
   void initialize(Random random, double output_scale);
   void assign(std::span<const double> parameters);
   void adapt(const Moments& observations);
+  bool adapts() const { return normalizer_.adapts(); }
 
   void normalize(Rows<const double> observations, Table<float>& inputs, ThreadPool& pool) const;
 
-  // Fill the outputs of a pass: from a tile of observations, or from chosen rows of `normalize`.
+  // Writes the inputs that come from a tile of observations into the first rows of a block.
+  void load(Rows<const double> observations, Block block) const;
+
+  // Fill the outputs of a pass: from its inputs, a tile of observations, or chosen rows of
+  // `normalize`.
+  void forward(Pass& pass) const { function_->forward(parameters_.data(), pass); }
   void forward(Rows<const double> observations, Pass& pass) const;
   void forward(Rows<const float> inputs, std::span<const Index> chosen, Pass& pass) const;
+  // For any number of observations, one to a row.
+  void outputs(Rows<const double> observations, Rows<double> outputs) const;
+
   void backward(Pass& pass, float* gradient) const {
     function_->backward(parameters_.data(), pass, gradient);
+  }
+
+  void tangent(const float* direction, Pass& pass, Block change) const {
+    function_->tangent(parameters_.data(), direction, pass, change);
+  }
+  void nudge(Pass& pass, Index output, float amount) {
+    function_->nudge(parameters_.data(), pass, output, amount);
+  }
+  // Every output y becomes factor · y + shift.
+  void transform_outputs(double factor, double shift) {
+    function_->transform_outputs(parameters_.data(), factor, shift);
   }
 
   // Cuts [0, count) into tiles, and shares them between threads where that pays.

@@ -6,13 +6,15 @@ namespace policysearch {
 
 using namespace simd;
 
-void Dense::forward(const float* weights, const float* x, float* y, Index count,
+void Dense::forward(const float* weights, const float* x, float* y, const Samples& samples,
                     Finish finish) const {
-  multiply({outputs, count, inputs + 1, weights, 1, outputs, x, kTile, y, kTile, finish});
+  multiply({outputs, samples.count, inputs + 1, weights, 1, outputs, x, kTile, y, kTile, finish},
+           samples.precision);
 }
 
-void Dense::add_weight_gradient(const float* x, const float* dy, Index count,
+void Dense::add_weight_gradient(const float* x, const float* dy, const Samples& samples,
                                 float* gradient) const {
+  const Index count = samples.count;
   if (outputs < kLanes / 4 + 1) {
     multiply_by_transposed(
         {inputs + 1, outputs, count, x, kTile, 1, dy, kTile, gradient, outputs, Finish::kAdd});
@@ -33,12 +35,14 @@ void Dense::add_weight_gradient(const float* x, const float* dy, Index count,
     }
   }
   multiply(
-      {inputs + 1, outputs, count, x, kTile, 1, target, stride, gradient, outputs, Finish::kAdd});
+      {inputs + 1, outputs, count, x, kTile, 1, target, stride, gradient, outputs, Finish::kAdd},
+      samples.precision);
 }
 
 void Dense::input_gradient(const float* weights, const float* x, const float* dy, float* dx,
-                           Index count, Finish slope) const {
-  multiply({inputs, count, outputs, weights, outputs, 1, dy, kTile, dx, kTile, slope, x});
+                           const Samples& samples, Finish slope) const {
+  multiply({inputs, samples.count, outputs, weights, outputs, 1, dy, kTile, dx, kTile, slope, x},
+           samples.precision);
 }
 
 void Dense::transform_outputs(float* weights, double factor, double shift) const {

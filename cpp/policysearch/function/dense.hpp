@@ -13,11 +13,13 @@ struct Dense {
 
   Index parameters() const { return (inputs + 1) * outputs; }
 
-  void forward(const float* weights, const float* x, float* y, Index count, Finish finish) const;
-  void add_weight_gradient(const float* x, const float* dy, Index count, float* gradient) const;
+  void forward(const float* weights, const float* x, float* y, const Samples& samples,
+               Finish finish) const;
+  void add_weight_gradient(const float* x, const float* dy, const Samples& samples,
+                           float* gradient) const;
   // `slope` is that of the activation which produced x.
-  void input_gradient(const float* weights, const float* x, const float* dy, float* dx, Index count,
-                      Finish slope) const;
+  void input_gradient(const float* weights, const float* x, const float* dy, float* dx,
+                      const Samples& samples, Finish slope) const;
 
   void transform_outputs(float* weights, double factor, double shift) const;
 };

@@ -10,19 +10,30 @@ namespace {
 
 using namespace simd;
 
-Index count_features(Index inputs, Index per_input, Index grids) {
-  const double features = static_cast<double>(grids) * std::pow(per_input, inputs);
+Index checked_features(double features, Index inputs) {
   if (features > kMaxFeatures) {
-    fail("A grid with ", per_input, " cells along each of ", inputs, " inputs has ", features,
-         " features, and the limit is ", kMaxFeatures, ". Lower basis, or use an 'mlp'.");
+    fail("A grid over these ", inputs, " inputs has ", features, " features, and the limit is ",
+         kMaxFeatures, ". Lower basis, or use an 'mlp', as PPO does.");
   }
   return std::llround(features);
+}
+
+Index useful_tilings(const std::vector<Index>& categories, Index tilings) {
+  return std::ranges::min(categories) > 0 ? 1 : tilings;
+}
+
+// A shifted grid needs one more tile along each input to cover the same range.
+Index count_tiles(const std::vector<Index>& categories, Index basis, Index tilings) {
+  auto tiles = static_cast<double>(useful_tilings(categories, tilings));
+  for (const Index count : categories) tiles *= static_cast<double>(count > 0 ? count : basis + 1);
+  return checked_features(tiles, std::ssize(categories));
 }
 
 }  // namespace
 
 RadialBasis::RadialBasis(Index inputs, Index basis, Index outputs)
-    : RadialBasis(inputs, basis, Dense{count_features(inputs, basis, 1), outputs}) {}
+    : RadialBasis(inputs, basis,
+                  Dense{checked_features(std::pow(basis, inputs), inputs), outputs}) {}
 
 RadialBasis::RadialBasis(Index inputs, Index basis, Dense layer)
     : Function({inputs, layer.outputs, layer.parameters(), (layer.inputs + 1 + basis) * kTile}),
@@ -57,28 +68,29 @@ void RadialBasis::forward(const float* parameters, Pass& pass) const {
     }
     store(features[layer_.inputs] + lane, 1);
   }
-  layer_.forward(parameters, features.data, pass.outputs.data, pass.count, Finish::kStore);
+  layer_.forward(parameters, features.data, pass.outputs.data, pass, Finish::kStore);
 }
 
 void RadialBasis::backward(const float* /*parameters*/, Pass& pass, float* gradient) const {
-  layer_.add_weight_gradient(pass.work, pass.output_gradient.data, pass.count, gradient);
+  layer_.add_weight_gradient(pass.work, pass.output_gradient.data, pass, gradient);
 }
 
 void RadialBasis::transform_outputs(float* parameters, double factor, double shift) const {
   layer_.transform_outputs(parameters, factor, shift);
 }
 
-// A shifted grid needs one more tile along each input to cover the same range.
-TileCoding::TileCoding(Index inputs, Index basis, Index tilings, Index outputs)
-    : Function(
-          {inputs, outputs, count_features(inputs, basis + 1, tilings) * outputs, tilings * kTile}),
+TileCoding::TileCoding(const std::vector<Index>& categories, Index basis, Index tilings,
+                       Index outputs)
+    : Function({std::ssize(categories), outputs, count_tiles(categories, basis, tilings) * outputs,
+                tilings * kTile}),
+      categories_(categories),
       basis_(basis),
-      tilings_(tilings) {
-  for (Index tiling = 0; tiling < tilings; ++tiling) {
+      tilings_(useful_tilings(categories, tilings)) {
+  for (Index tiling = 0; tiling < tilings_; ++tiling) {
     // Odd multiples keep the grids from lining up along the diagonal.
-    for (Index input = 0; input < inputs; ++input) {
-      shifts_.push_back(static_cast<float>(tiling * (2 * input + 1) % tilings) /
-                        static_cast<float>(tilings));
+    for (Index input = 0; input < shape().inputs; ++input) {
+      shifts_.push_back(static_cast<float>(tiling * (2 * input + 1) % tilings_) /
+                        static_cast<float>(tilings_));
     }
   }
 }
@@ -90,7 +102,12 @@ void TileCoding::forward(const float* parameters, Pass& pass) const {
     for (Index tiling = 0; tiling < tilings_; ++tiling) {
       Floats feature = tiling;
       for (Index input = 0; input < inputs; ++input) {
-        const Floats position = (load(pass.inputs[input] + lane) + 1) * (0.5 * basis_);
+        const Floats value = load(pass.inputs[input] + lane);
+        if (const Index count = categories_[input]; count > 0) {
+          feature = fma(feature, count, clamp(value, 0, count - 1));
+          continue;
+        }
+        const Floats position = (value + 1) * (0.5 * basis_);
         const Floats inside = min(zero_unless(position > 0, position), basis_);
         feature = fma(feature, basis_ + 1, floor(inside + shifts_[tiling * inputs + input]));
       }
@@ -121,6 +138,13 @@ void TileCoding::backward(const float* /*parameters*/, Pass& pass, float* gradie
         gradient[static_cast<Index>(active[tiling][sample]) * outputs + output] += share;
       }
     }
+  }
+}
+
+void TileCoding::nudge(float* parameters, Pass& pass, Index output, float amount) const {
+  const Block active{pass.work, tilings_, kTile};
+  for (Index tiling = 0; tiling < tilings_; ++tiling) {
+    parameters[static_cast<Index>(*active[tiling]) * shape().outputs + output] += amount;
   }
 }
 

@@ -31,13 +31,18 @@ class RadialBasis final : public Function {
 // input, shifted against each other. An output is the mean of one weight from each grid.
 class TileCoding final : public Function {
  public:
-  TileCoding(Index inputs, Index basis, Index tilings, Index outputs);
+  // An input with a count in `categories` is a label from 0, and has a tile for each. If all are,
+  // there is one grid: a table.
+  TileCoding(const std::vector<Index>& categories, Index basis, Index tilings, Index outputs);
 
   void forward(const float* parameters, Pass& pass) const override;
   void backward(const float* parameters, Pass& pass, float* gradient) const override;
   void transform_outputs(float* parameters, double factor, double shift) const override;
 
+  void nudge(float* parameters, Pass& pass, Index output, float amount) const override;
+
  private:
+  std::vector<Index> categories_;
   Index basis_;
   Index tilings_;
   std::vector<float> shifts_;  // (tilings, inputs), in tiles

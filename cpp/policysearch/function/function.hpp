@@ -9,11 +9,11 @@ namespace policysearch {
 class Function;
 
 // One tile's way through a function, forward and back. Lives on the stack.
-class Pass {
+class Pass : public Samples {
  public:
-  Pass(const Function& function, Index samples);
+  Pass(const Function& function, const Samples& samples);
+  Pass(const Function& function, Index count) : Pass(function, Samples{count}) {}
 
-  Index count;
   Block inputs;
   Block outputs;
   Block output_gradient;
@@ -45,6 +45,13 @@ class Function {
   // Adds the gradient of Σ output_gradient · outputs. `gradient` must be in a Buffer.
   virtual void backward(const float* parameters, Pass& pass, float* gradient) const = 0;
 
+  // How the outputs of a pass change as the parameters move along `direction`. This default is for
+  // functions that are linear in their parameters.
+  virtual void tangent(const float* parameters, const float* direction, Pass& pass,
+                       Block change) const;
+  // Moves one output of a pass of one sample by `amount`, along its gradient: the normalised
+  // least-mean-squares step. It is exact for functions that are linear in their parameters.
+  virtual void nudge(float* parameters, Pass& pass, Index output, float amount) const;
   // Changes the parameters so that every output y becomes factor · y + shift.
   virtual void transform_outputs(float* parameters, double factor, double shift) const = 0;
 
@@ -56,8 +63,8 @@ class Function {
 };
 
 // A row of ones follows the inputs, so that a bias is a weight like any other.
-inline Pass::Pass(const Function& function, Index samples)
-    : count(samples),
+inline Pass::Pass(const Function& function, const Samples& samples)
+    : Samples(samples),
       memory_((function.shape().inputs + 1 + 2 * function.shape().outputs) * kTile +
               function.shape().work) {
   const Function::Shape& shape = function.shape();

@@ -11,6 +11,10 @@ using namespace simd;
 
 constexpr Index kFewSamples = kLanes / 2;
 
+bool are_few(const Samples& samples) {
+  return samples.count <= kFewSamples && !samples.always_in_lanes;
+}
+
 // Room for `width` units and a one, in either layout.
 Index sample_stride(Index width) { return round_up(width + 1, kLanes); }
 Index block_size(Index width) {
@@ -60,30 +64,63 @@ void Mlp::initialize(float* parameters, Random& random, double output_scale) con
 }
 
 void Mlp::forward(const float* parameters, Pass& pass) const {
-  if (pass.count <= kFewSamples) return forward_few(parameters, pass);
+  if (are_few(pass)) return forward_few(parameters, pass);
   const float* x = pass.inputs.data;
   for (std::size_t index = 0; index + 1 < plan_.layers.size(); ++index) {
     const Layer& layer = plan_.layers[index];
     float* y = pass.work + plan_.layers[index + 1].input_at;
-    layer.forward(parameters + layer.first_parameter, x, y, pass.count, activation_);
+    layer.forward(parameters + layer.first_parameter, x, y, pass, activation_);
     std::fill_n(y + layer.outputs * kTile, kTile, 1.0F);
     x = y;
   }
   const Layer& last = plan_.layers.back();
-  last.forward(parameters + last.first_parameter, x, pass.outputs.data, pass.count, Finish::kStore);
+  last.forward(parameters + last.first_parameter, x, pass.outputs.data, pass, Finish::kStore);
 }
 
 void Mlp::backward(const float* parameters, Pass& pass, float* gradient) const {
-  if (pass.count <= kFewSamples) return backward_few(parameters, pass, gradient);
+  if (are_few(pass)) return backward_few(parameters, pass, gradient);
+  propagate(parameters, pass, gradient);
+}
+
+void Mlp::input_gradient(const float* parameters, Pass& pass, Index first, Block gradient) const {
+  const Dense rows{gradient.rows, plan_.layers.front().outputs};
+  rows.input_gradient(parameters + first * rows.outputs, nullptr,
+                      propagate(parameters, pass, nullptr), gradient.data, pass, Finish::kStore);
+}
+
+const float* Mlp::propagate(const float* parameters, Pass& pass, float* gradient) const {
   const float* dy = pass.output_gradient.data;
   for (Index index = std::ssize(plan_.layers) - 1; index >= 0; --index) {
     const Layer& layer = plan_.layers[index];
     const float* x = index == 0 ? pass.inputs.data : pass.work + layer.input_at;
-    layer.add_weight_gradient(x, dy, pass.count, gradient + layer.first_parameter);
+    if (gradient != nullptr)
+      layer.add_weight_gradient(x, dy, pass, gradient + layer.first_parameter);
     if (index == 0) break;
     float* dx = gradient_memory(pass, index);
-    layer.input_gradient(parameters + layer.first_parameter, x, dy, dx, pass.count, slope_);
+    layer.input_gradient(parameters + layer.first_parameter, x, dy, dx, pass, slope_);
     dy = dx;
+  }
+  return dy;
+}
+
+// A layer's sums change through its own weights, and through its inputs.
+void Mlp::tangent(const float* parameters, const float* direction, Pass& pass, Block change) const {
+  const float* dx = nullptr;
+  for (Index index = 0; const Layer& layer : plan_.layers) {
+    const bool last = &layer == &plan_.layers.back();
+    const float* x = index == 0 ? pass.inputs.data : pass.work + layer.input_at;
+    float* dy = last ? change.data : gradient_memory(pass, index);
+    layer.forward(direction + layer.first_parameter, x, dy, pass, Finish::kStore);
+    if (dx != nullptr) {
+      multiply({layer.outputs, pass.count, layer.inputs, parameters + layer.first_parameter, 1,
+                layer.outputs, dx, kTile, dy, kTile, Finish::kAdd});
+    }
+    if (last) return;
+    const float* y = pass.work + plan_.layers[++index].input_at;
+    for (Index unit = 0; unit < layer.outputs; ++unit) {
+      apply_slope(slope_, y + unit * kTile, pass.count, dy + unit * kTile);
+    }
+    dx = dy;
   }
 }
 

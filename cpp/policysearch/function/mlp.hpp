@@ -17,6 +17,10 @@ class Mlp final : public Function {
   void initialize(float* parameters, Random& random, double output_scale) const override;
   void forward(const float* parameters, Pass& pass) const override;
   void backward(const float* parameters, Pass& pass, float* gradient) const override;
+  void tangent(const float* parameters, const float* direction, Pass& pass,
+               Block change) const override;
+  // The gradient of Σ output_gradient · outputs by the inputs from `first` on.
+  void input_gradient(const float* parameters, Pass& pass, Index first, Block gradient) const;
   void transform_outputs(float* parameters, double factor, double shift) const override;
   Rows<float> input_layer(float* parameters) const override;
 
@@ -34,6 +38,9 @@ class Mlp final : public Function {
   };
   static Plan plan(Index inputs, const std::vector<Index>& hidden, Index outputs);
   Mlp(Plan plan, bool tanh);
+
+  // Returns the gradient by the first layer's sums, and adds that by the parameters if asked.
+  const float* propagate(const float* parameters, Pass& pass, float* gradient) const;
 
   // Too few samples to fill the lanes go through with units in the lanes instead.
   void forward_few(const float* parameters, Pass& pass) const;

@@ -12,23 +12,24 @@ constexpr double kMaxWeightGrowth = 4;
 }  // namespace
 
 Normalizer::Normalizer(const Space& space, Mode mode, double limit)
-    : mode_(mode),
+    : grid_(mode == Mode::kGrid || mode == Mode::kTiles),
       limit_(limit),
       fixed_(space.size(), mode == Mode::kNone),
       moments_(space.size()),
       centre_(space.size(), 0),
       scale_(space.size(), 1) {
   for (Index column = 0; column < space.size(); ++column) {
-    const Index categories = space.is_category(column) ? space.categories(column) : 0;
+    const bool one_hot = space.is_category(column) && mode != Mode::kTiles;
+    const Index categories = one_hot ? space.categories(column) : 0;
     if (categories > 0 || runs_.empty() || runs_.back().categories > 0) {
       runs_.push_back({{column, column}, inputs_, categories});
     }
     ++runs_.back().columns.end;
     inputs_ += std::max<Index>(categories, 1);
-    if (categories > 0) {
+    if (space.is_category(column)) {
       fixed_[column] = true;
       centre_[column] = space.low[column];
-    } else if (mode == Mode::kGrid && space.bounded(column)) {
+    } else if (grid_ && space.bounded(column)) {
       const double range = space.high[column] - space.low[column];
       fixed_[column] = true;
       centre_[column] = space.low[column] + range / 2;
@@ -72,8 +73,8 @@ void Normalizer::update(const Moments& batch, Rows<float> layer) {
     for (Index column = run.columns.begin; column < run.columns.end; ++column) {
       if (fixed_[column]) continue;
       const double centre = moments_.mean(column);
-      const double spread = moments_.spread(column) * (mode_ == Mode::kGrid ? kGridSpreads : 1);
-      if (spread == 0 && mode_ == Mode::kGrid) continue;
+      const double spread = moments_.spread(column) * (grid_ ? kGridSpreads : 1);
+      if (spread == 0 && grid_) continue;
       // What has never varied says nothing, and its input is 0 until it does.
       const double scale = spread > 0 ? 1 / spread : 0;
       if (layer.data != nullptr) {

@@ -13,12 +13,15 @@ class Normalizer {
     kNone,      // numbers pass unchanged
     kStandard,  // to mean 0 and variance 1 over all that has been seen
     kGrid,      // to [-1, 1]: by the bounds, or else by what has been seen
+    kTiles,     // the same, but categories are counted from 0 and are not one-hot
   };
 
   // Scaled numbers are clipped to ±limit.
   Normalizer(const Space& space, Mode mode, double limit);
 
   Index inputs() const { return inputs_; }
+  // Whether observations change it.
+  bool adapts() const { return std::ranges::find(fixed_, false) != fixed_.end(); }
   void apply(Rows<const double> observations, Rows<float> inputs) const;
 
   // Takes in a batch, and changes the layer that reads the inputs (see Function::input_layer) so
@@ -35,7 +38,7 @@ class Normalizer {
     Index categories;
   };
 
-  Mode mode_;
+  bool grid_;
   double limit_;
   Index inputs_ = 0;
   std::vector<Run> runs_;

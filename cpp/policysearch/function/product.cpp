@@ -1,6 +1,8 @@
 #include "policysearch/function/product.hpp"
 
+#include "policysearch/base/buffer.hpp"
 #include "policysearch/base/simd.hpp"
+#include "policysearch/function/bfloat16.hpp"
 
 namespace policysearch {
 namespace {
@@ -14,7 +16,7 @@ constexpr Index kBlockPackets = kRegisters == 32 ? 4 : 2;
 Floats tanh_slope(Floats sum, Floats y) { return sum * fma(-y, y, 1); }
 Floats relu_slope(Floats sum, Floats y) { return zero_unless(y > 0, sum); }
 
-template <Index kRows, Index kPackets>
+template <Index kRows, Index kPackets, bool kPairs>
 void multiply_block(const Product& product, Index row, Index column) {
   std::array<std::array<Floats, kPackets>, kRows> sums;
   const auto for_each_sum = [&](const auto& visit) __attribute__((always_inline)) {
@@ -33,7 +35,8 @@ void multiply_block(const Product& product, Index row, Index column) {
   const float* b = product.b + column;
   for (Index k = product.depth; k > 0; --k, a += a_depth_stride, b += b_stride) {
     for_each_sum([&](Index i, Index j) {
-      sums[i][j] = fma(a[i * a_row_stride], load(b + j * kLanes), sums[i][j]);
+      sums[i][j] =
+          (kPairs ? fma_pairs : simd::fma)(a[i * a_row_stride], load(b + j * kLanes), sums[i][j]);
     });
   }
 
@@ -67,15 +70,15 @@ void multiply_block(const Product& product, Index row, Index column) {
   }
 }
 
-template <std::size_t... kShapes>
+template <bool kPairs, std::size_t... kShapes>
 constexpr auto block_table(std::index_sequence<kShapes...> /*shapes*/) {
-  return std::array{&multiply_block<kShapes % kBlockRows + 1, kShapes / kBlockRows + 1>...};
+  return std::array{&multiply_block<kShapes % kBlockRows + 1, kShapes / kBlockRows + 1, kPairs>...};
 }
-constexpr auto kBlocks = block_table(std::make_index_sequence<kBlockRows * kBlockPackets>());
 
-}  // namespace
-
-void multiply(const Product& product) {
+template <bool kPairs>
+void multiply_blocks(const Product& product) {
+  static constexpr auto kBlocks =
+      block_table<kPairs>(std::make_index_sequence<kBlockRows * kBlockPackets>());
   for (Index column = 0; column < product.columns; column += kBlockPackets * kLanes) {
     const Index packets = std::min(kBlockPackets, ceil_div(product.columns - column, kLanes));
     for (Index row = 0; row < product.rows; row += kBlockRows) {
@@ -83,6 +86,18 @@ void multiply(const Product& product) {
       kBlocks[(packets - 1) * kBlockRows + rows - 1](product, row, column);
     }
   }
+}
+
+}  // namespace
+
+void multiply(const Product& product, Precision precision) {
+  constexpr Index kWorthPacking = 32;
+  if (precision == Precision::kFloat ||
+      std::min({product.rows, product.columns, product.depth}) < kWorthPacking) {
+    return multiply_blocks<false>(product);
+  }
+  const Scratch memory(packed_size(product));
+  multiply_blocks<true>(pack_pairs(product, memory.data()));
 }
 
 void multiply_by_transposed(const Product& product) {
@@ -98,11 +113,16 @@ void multiply_by_transposed(const Product& product) {
       float& c = p.c[i * p.c_stride + j];
       c = sum(sums) + (p.finish == Finish::kAdd ? c : 0);
     }
-    if (p.y == nullptr) continue;
-    for (Index at = i * p.c_stride; at < i * p.c_stride + p.columns; at += kLanes) {
-      const auto slope = p.finish == Finish::kTanhSlope ? tanh_slope : relu_slope;
-      store(p.c + at, slope(load(p.c + at), load(p.y + at)));
-    }
+    if (p.y != nullptr)
+      apply_slope(p.finish, p.y + i * p.c_stride, p.columns, p.c + i * p.c_stride);
+  }
+}
+
+void apply_slope(Finish slope, const float* y, Index count, float* values) {
+  for (Index at = 0; at < count; at += kLanes) {
+    const Floats value = load(values + at);
+    store(values + at, slope == Finish::kTanhSlope ? tanh_slope(value, load(y + at))
+                                                   : relu_slope(value, load(y + at)));
   }
 }
 

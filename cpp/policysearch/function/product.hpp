@@ -36,11 +36,17 @@ struct Product {
   const float* y = nullptr;  // laid out like c
 };
 
-void multiply(const Product& product);
+// In bfloat16 the operands of large products are rounded. Only use it where has_bfloat16().
+enum class Precision : std::uint8_t { kFloat, kBfloat16 };
+
+void multiply(const Product& product, Precision precision = Precision::kFloat);
 
 // The same for a `b` that is stored transposed, b[j][k], and a_depth_stride = 1: one dot product
 // for each result. It serves products with too few rows or columns to fill packets. It applies no
 // activation, and writes past `columns` only for a slope.
 void multiply_by_transposed(const Product& product);
+
+// Multiplies whole packets of `values` by the slope of an activation whose outputs were `y`.
+void apply_slope(Finish slope, const float* y, Index count, float* values);
 
 }  // namespace policysearch

@@ -5,10 +5,19 @@
 #include <array>
 
 #include "policysearch/base/buffer.hpp"
+#include "policysearch/function/product.hpp"
 
 namespace policysearch {
 
 inline constexpr Index kTile = 64;
+
+// How many samples a tile has, and how they are worked on.
+struct Samples {
+  Index count;
+  Precision precision = Precision::kFloat;
+  // A few samples may go through a network another way, which has no tangents or input gradients.
+  bool always_in_lanes = false;
+};
 
 // One value for each sample of a tile.
 using TileRow = std::array<float, kTile>;

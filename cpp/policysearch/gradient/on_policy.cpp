@@ -8,8 +8,6 @@
 namespace policysearch {
 namespace {
 
-constexpr double kFinalRateShare = 0.05;
-
 // Evenly spread rows, few enough that measuring an update costs little beside making it.
 std::vector<Index> probe_rows(Index size) {
   std::vector<Index> rows(std::min(size, std::clamp(size / 8, kMaxLanes, 2 * kTile)));
@@ -23,29 +21,34 @@ std::vector<Index> probe_rows(Index size) {
 }  // namespace
 
 void OnPolicyOptions::declare(OptionTable& table) {
-  policy.declare(table);
-  std::vector<std::string> kinds = kFunctionKinds;
-  kinds.insert(kinds.begin(), "auto");
-  table.add_choice("critic", &critic, kinds,
-                   "The critic's function. By default the policy's, or an MLP if that is linear.");
-  table.add("gamma", &gamma, kFraction, "Discount factor.");
-  table.add_choice("optimizer", &optimizer, {"adam", "sgd"}, "How gradients become steps.");
-  table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
-  table.add("critic_learning_rate", &critic_learning_rate, kNonNegative, "The critic's step size.");
-  table.add("decay_steps", &decay_steps, kNonNegative,
-            "Steps over which both rates fall linearly to a twentieth. 0 keeps them constant.");
+  StepOptions::declare(table);
+  critic.declare(table);
+  declare_optimizer(table, optimizer);
   table.add(
       "target_kl", &target_kl, kNonNegative,
       "The policy's rate is lowered while updates move it further than this. 0 turns that off.");
   table.add("max_grad_norm", &max_grad_norm, kNonNegative,
             "Longer gradients are shortened to this. 0 leaves them alone.");
-  table.add("entropy_weight", &entropy_weight, kNonNegative, "Weight of the entropy bonus.");
-  StepOptions::declare(table);
+  declare_entropy_weight(table, entropy_weight);
 }
 
 void OnPolicyOptions::complete(const Setup& setup) {
-  if (setup.start) policy.kind = setup.start->options().kind;
-  if (critic == "auto") critic = policy.kind == "linear" ? "mlp" : policy.kind;
+  StepOptions::complete(setup);
+  critic.complete(policy);
+}
+
+void EpisodeOptions::declare(OptionTable& table) {
+  table.add("episodes_per_update", &episodes_per_update, kCount, "Episodes in each gradient step.");
+  declare_discount_gradient(table, discount_gradient);
+  declare_max_steps(table, max_steps);
+  OnPolicyOptions::declare(table);
+}
+
+void EpisodeOptions::complete(const Setup& setup) {
+  OnPolicyOptions::complete(setup);
+  if (!setup.problem.fixed_count && !setup.options.contains("num_envs")) {
+    num_envs = std::min(num_envs, episodes_per_update);
+  }
 }
 
 void RolloutOptions::declare(OptionTable& table) {
@@ -64,18 +67,12 @@ void RolloutOptions::complete(const Setup& setup) {
 
 OnPolicyRule::Learned OnPolicyRule::start(const Setup& setup, const OnPolicyOptions& options,
                                           bool has_critic) {
-  const Spaces& spaces = setup.problem.spaces;
-  if (setup.start) setup.start->spaces().require_match(spaces, "the starting policy");
-  Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
+  Policy policy = starting_policy(setup, options);
   const Index size = policy.approximator().size();
-  // Moments, gradients and the copy that an update falls back on, for two functions.
-  require_memory(24.0 * sizeof(float) * static_cast<double>(size), "Training this policy",
-                 "Use smaller hidden layers or a lower basis.");
   std::optional<Critic> critic;
   if (has_critic) {
-    FunctionOptions function = options.policy;
-    function.kind = options.critic;
-    critic.emplace(spaces.observation, function, setup.seed);
+    critic.emplace(setup.problem.spaces.observation, options.critic.function(options.policy),
+                   setup.seed);
   }
   const Index critic_size = critic ? critic->approximator().size() : 0;
   return {std::move(policy), Optimizer(options.optimizer, size, options.max_grad_norm),
@@ -89,7 +86,7 @@ OnPolicyRule::OnPolicyRule(const Setup& setup, const OnPolicyOptions& options, N
       need_(need),
       learned_(start(setup, options, has_critic)),
       before_(learned_),
-      rollout_(setup.problem.spaces, options.num_envs, setup.seed, need.episodes > 0),
+      rollout_(setup.problem.spaces, options.num_envs, setup.seed, {need.episodes > 0}),
       batch_(setup.problem.spaces) {
   const auto inputs = static_cast<double>(policy().approximator().function().shape().inputs);
   const double row = 2.5 * Transitions::bytes_per_row(setup.problem.spaces) + 8 * inputs + 64;
@@ -133,14 +130,14 @@ Metrics OnPolicyRule::learn_from_batch(ThreadPool& pool) {
   Metrics metrics = improve(batch_, scores_, pool);
   learned_.steps += batch_.size();
 
-  gather_rows(observations, probe_rows(batch_.size()), probes_);
-  const Comparison change = compare_policies(before_.policy, policy(), probes_.view(), pool);
   if (!all_finite(policy().approximator().parameters()) ||
       (learned_.critic && !all_finite(critic().approximator().parameters()))) {
-    fail<NumericalError>(
-        "The update diverged to NaN or infinity, and was undone. Lower "
-        "learning_rate and critic_learning_rate, or set max_grad_norm.");
+    fail_as_diverged();
   }
+  if (!metrics.empty() && metrics.front().name == "kl") return metrics;
+
+  gather_rows(observations, probe_rows(batch_.size()), probes_);
+  const Comparison change = compare_policies(before_.policy, policy(), probes_.view(), pool);
   // As a policy narrows, the same step in its parameters changes it more.
   if (options_.target_kl > 0 && std::isfinite(change.kl)) {
     const double excess = std::clamp(change.kl / options_.target_kl, 0.5, 4.0);
@@ -150,11 +147,11 @@ Metrics OnPolicyRule::learn_from_batch(ThreadPool& pool) {
   return metrics;
 }
 
-double OnPolicyRule::decay() const {
-  if (options_.decay_steps == 0) return 1;
-  const double done =
-      static_cast<double>(learned_.steps) / static_cast<double>(options_.decay_steps);
-  return 1 - (1 - kFinalRateShare) * std::min(done, 1.0);
+void OnPolicyRule::move_policy(const Buffer<float>& start, std::span<const double> direction,
+                               double length) {
+  std::ranges::transform(
+      start, direction, learned_.policy.approximator().parameters().begin(),
+      [=](float from, double way) { return static_cast<float>(from + length * way); });
 }
 
 void OnPolicyRule::ascend(const Buffer<float>& gradient) {
@@ -167,7 +164,7 @@ void OnPolicyRule::fit_critic(const Transitions& batch, std::span<const double> 
   Critic& critic = learned_.critic.value();
   regression_.set_batch(critic, batch.observations.view(), targets, pool);
   regression_.train(critic, learned_.critic_optimizer,
-                    {epochs, batch_size, options_.critic_learning_rate * decay()}, random(), pool);
+                    {epochs, batch_size, options_.critic.learning_rate * decay()}, random(), pool);
 }
 
 void OnPolicyRule::persist(const Archive& archive) {

@@ -11,13 +11,8 @@
 namespace policysearch {
 
 struct OnPolicyOptions : StepOptions {
-  PolicyOptions policy;
-  std::string critic = "auto";
-  double gamma = 0.99;
+  CriticTraining critic;
   std::string optimizer = "adam";
-  double learning_rate = 1e-3;
-  double critic_learning_rate = 1e-3;
-  Index decay_steps = 0;
   double target_kl = 0;
   double max_grad_norm = 0;
   double entropy_weight = 0;
@@ -37,6 +32,17 @@ struct RolloutOptions : OnPolicyOptions {
   Need need() const { return {.steps = rollout_steps.value_or(1) * num_envs}; }
 };
 
+// For rules that update after a number of whole episodes.
+struct EpisodeOptions : OnPolicyOptions {
+  Index episodes_per_update = 16;
+  bool discount_gradient = false;
+  std::optional<Index> max_steps;
+
+  void declare(OptionTable& table);
+  void complete(const Setup& setup);
+  Need need() const { return {0, episodes_per_update, max_steps}; }
+};
+
 class OnPolicyRule : public StepRule {
  public:
   void act(Range environments, StepData& data) final { rollout_.act(policy(), environments, data); }
@@ -52,13 +58,20 @@ class OnPolicyRule : public StepRule {
  protected:
   OnPolicyRule(const Setup& setup, const OnPolicyOptions& options, Need need, bool has_critic);
 
-  // Both normalisers have taken in the batch, and `scores` holds it.
+  // Both normalisers have taken in the batch, and `scores` holds it. A rule that has measured "kl"
+  // and "entropy" gives those metrics first; otherwise they are estimated from some of the rows.
   virtual Metrics improve(const Transitions& batch, ScoreSum& scores, ThreadPool& pool) = 0;
   // The update stands, so what a rule learns besides policy and critic may change too.
   virtual void commit() {}
 
   const Critic& critic() const { return learned_.critic.value(); }
+  // The policy that took the batch.
+  const Policy& behaviour() const { return before_.policy; }
+  Policy& learned_policy() { return learned_.policy; }
+  double decay() const { return options_.decay(learned_.steps); }
   void ascend(const Buffer<float>& gradient);
+  // Sets the policy's parameters to start + length · direction.
+  void move_policy(const Buffer<float>& start, std::span<const double> direction, double length);
   void fit_critic(const Transitions& batch, std::span<const double> targets, Index epochs,
                   Index batch_size, ThreadPool& pool);
   // For shuffling; the same within an update.
@@ -78,7 +91,6 @@ class OnPolicyRule : public StepRule {
   static Learned start(const Setup& setup, const OnPolicyOptions& options, bool has_critic);
 
   Metrics learn_from_batch(ThreadPool& pool);
-  double decay() const;
 
   OnPolicyOptions options_;
   std::uint64_t seed_;

@@ -102,8 +102,7 @@ class Ppo final : public OnPolicyRule {
 }  // namespace
 
 Algorithm ppo() {
-  return step_algorithm<Ppo>("PPO", "Proximal policy optimisation: the one to try first.",
-                             600'000);
+  return step_algorithm<Ppo>("PPO", "Proximal policy optimisation: the one to try first.", 600'000);
 }
 
 }  // namespace policysearch

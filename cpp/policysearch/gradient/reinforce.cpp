@@ -8,37 +8,21 @@
 namespace policysearch {
 namespace {
 
-struct ReinforceOptions : OnPolicyOptions {
-  Index episodes_per_update = 16;
+struct ReinforceOptions : EpisodeOptions {
   std::string weighting = "reward_to_go";
   std::string baseline = "value";
-  bool discount_gradient = false;
-  std::optional<Index> max_steps;
 
   // At a constant rate, its noisy steps never settle.
   ReinforceOptions() { decay_steps = 1'000'000; }
 
   void declare(OptionTable& table) {
-    table.add("episodes_per_update", &episodes_per_update, kCount,
-              "Episodes in each gradient step.");
     table.add_choice(
         "weighting", &weighting, {"reward_to_go", "episode_return"},
         "Weigh a step by the rewards that follow it, or by those of its whole episode.");
     table.add_choice("baseline", &baseline, {"none", "optimal", "value"},
                      "Subtracted from the weights: nothing, the variance-optimal constant for each "
                      "parameter, or a learned value.");
-    table.add("discount_gradient", &discount_gradient,
-              "Weigh the reward to go of step t by gamma^t, as the exact gradient does.");
-    table.add("max_steps", &max_steps, kCount,
-              "Where an episode is cut. By default at the time limit, or else at 100,000 steps.");
-    OnPolicyOptions::declare(table);
-  }
-
-  void complete(const Setup& setup) {
-    OnPolicyOptions::complete(setup);
-    if (!setup.problem.fixed_count && !setup.options.contains("num_envs")) {
-      num_envs = std::min(num_envs, episodes_per_update);
-    }
+    EpisodeOptions::declare(table);
   }
 };
 
@@ -47,8 +31,7 @@ class Reinforce final : public OnPolicyRule {
   using Options = ReinforceOptions;
 
   Reinforce(const Setup& setup, const Options& options)
-      : OnPolicyRule(setup, options, {0, options.episodes_per_update, options.max_steps},
-                     options.baseline == "value"),
+      : OnPolicyRule(setup, options, options.need(), options.baseline == "value"),
         options_(options) {}
 
   void persist(const Archive& archive) override {
@@ -60,8 +43,7 @@ class Reinforce final : public OnPolicyRule {
  private:
   Metrics improve(const Transitions& batch, ScoreSum& scores, ThreadPool& pool) override {
     const bool has_critic = options_.baseline == "value";
-    for (Table<double>* table : {&returns_, &errors_, &discounts_, &weights_})
-      table->resize(batch.size());
+    for (Table<double>* table : {&returns_, &errors_, &weights_}) table->resize(batch.size());
     batch.list_episodes(episodes_);
     discounted_returns(batch.rewards.view(), batch.outcomes.view(), options_.gamma,
                        returns_.view());
@@ -69,10 +51,10 @@ class Reinforce final : public OnPolicyRule {
     std::ranges::fill(errors_.flat(), 0);
     if (has_critic) critic().values(batch.observations.view(), errors_.flat(), pool);
     std::ranges::transform(returns_.flat(), errors_.flat(), errors_[0], std::minus());
-    for (const Range episode : episodes_) weigh(episode);
+    weigh_steps();
 
     if (options_.baseline == "optimal") {
-      ascend(optimal_.gradient(policy(), scores, episodes_, weights_.flat(), discounts_.flat(),
+      ascend(optimal_.gradient(policy(), scores, episodes_, weights_.flat(), discounts_,
                                options_.entropy_weight, pool));
       return {};
     }
@@ -92,14 +74,13 @@ class Reinforce final : public OnPolicyRule {
   }
 
   // The return of the whole episode is discounted from its start, so it takes no further γᵗ.
-  void weigh(Range episode) {
+  void weigh_steps() {
     const bool whole = options_.weighting == "episode_return";
-    const double decay = options_.discount_gradient && !whole ? options_.gamma : 1;
-    double discount = 1;
-    for (Index t = episode.begin; t < episode.end; ++t) {
-      *discounts_[t] = discount;
-      *weights_[t] = discount * *errors_[whole ? episode.begin : t];
-      discount = discount > 1e-20 ? discount * decay : 0;  // subnormal numbers are slow
+    discounts_within(episodes_, options_.discount_gradient && !whole ? options_.gamma : 1,
+                     discounts_);
+    for (const Range episode : episodes_) {
+      for (Index t = episode.begin; t < episode.end; ++t)
+        *weights_[t] = discounts_[t] * *errors_[whole ? episode.begin : t];
     }
   }
 
@@ -110,7 +91,7 @@ class Reinforce final : public OnPolicyRule {
   std::vector<Range> episodes_;
   Table<double> returns_;
   Table<double> errors_;  // returns less values
-  Table<double> discounts_;
+  std::vector<double> discounts_;
   Table<double> weights_;
   RowOrder order_;
 };

@@ -1,4 +1,4 @@
-// The step-based algorithms. Each is defined in the file of its name.
+// The policy-gradient algorithms.
 #pragma once
 
 #include "policysearch/learner/learner.hpp"
@@ -6,7 +6,16 @@
 namespace policysearch {
 
 Algorithm reinforce();
+Algorithm actor_critic();
+Algorithm replay_actor_critic();
 Algorithm a2c();
 Algorithm ppo();
+Algorithm npg();
+Algorithm enac();
+Algorithm trpo();
+Algorithm copdac();
+Algorithm ddpg();
+Algorithm td3();
+Algorithm sac();
 
 }  // namespace policysearch

@@ -23,13 +23,6 @@ std::unique_ptr<Environment> make_environment(const Problem& problem, Index coun
 
 }  // namespace
 
-void StepOptions::declare(OptionTable& table) {
-  table.add("num_envs", &num_envs, {1, 1e6},
-            "Environments stepped together. An environment object brings its own number.");
-  table.add_choice("update", &update, {"auto", "manual"},
-                   "In your own loop, whether observe() updates when an update is due.");
-}
-
 StepLearner::StepLearner(const Algorithm& algorithm, const Setup& setup, Options resolved,
                          const StepOptions& options, std::unique_ptr<StepRule> rule)
     : Learner(algorithm, setup, std::move(resolved)),
@@ -45,8 +38,18 @@ Metrics StepLearner::iterate() {
         "This agent has no environment to learn in. Give env= when you make or load it, or run "
         "your own loop with act and observe.");
   }
-  const Index count = collector_.environment().size();
   collector_.finish(*rule_, pool());
+  Metrics metrics;
+  do {
+    meet_need();
+    metrics = rule_->update(pool());
+  } while (steps() < iteration_start_ + rule_->iteration_steps());
+  iteration_start_ = steps();
+  return with_totals(std::move(metrics));
+}
+
+void StepLearner::meet_need() {
+  const Index count = collector_.environment().size();
   for (Need need = rule_->need(); !need.met(); need = rule_->need()) {
     poll_interrupt();
     if (need.episodes > 0) {
@@ -55,11 +58,11 @@ Metrics StepLearner::iterate() {
       collector_.run_steps(*rule_, ceil_div(need.steps, count), pool());
     }
   }
-  return update();
 }
 
-Metrics StepLearner::update() {
-  Metrics metrics = rule_->update(pool());
+Metrics StepLearner::update() { return with_totals(rule_->update(pool())); }
+
+Metrics StepLearner::with_totals(Metrics metrics) {
   if (metrics.empty()) return metrics;
   EpisodeLog& log = collector_.log();
   metrics.insert(metrics.begin(), {{"steps", static_cast<double>(log.steps())},
@@ -110,6 +113,7 @@ Metrics StepLearner::observe(std::span<const double> rewards, Rows<const double>
 void StepLearner::persist(const Archive& archive) {
   rule_->persist(archive);
   collector_.persist(archive / "collector");
+  archive.value("iteration_start", iteration_start_);
   archive.value("awaited", awaited_);
   archive.require(0 <= awaited_ && awaited_ <= collector_.environment().size(), "awaited");
 }

@@ -25,12 +25,15 @@ class StepLearner final : public Learner {
   Metrics update();
 
  private:
+  void meet_need();
+  Metrics with_totals(Metrics metrics);
   void persist(const Archive& archive) override;
 
   std::unique_ptr<StepRule> rule_;
   Collector collector_;
   bool has_environment_;
   bool updates_itself_;
+  Index iteration_start_ = 0;
   Index awaited_ = 0;  // results, for the actions that were handed out
 };
 

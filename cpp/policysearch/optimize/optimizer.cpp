@@ -40,24 +40,34 @@ Optimizer::Optimizer(const std::string& method, Index size, double max_norm)
 
 void Optimizer::ascend(Buffer<float>& parameters, const Buffer<float>& gradient,
                        double learning_rate) {
-  const double shortening = max_norm_ > 0 ? max_norm_ / std::max(norm(gradient), max_norm_) : 1;
-  const Index size = std::ssize(parameters);
+  Step step = next_step(learning_rate);
+  if (max_norm_ > 0) step.shortening = max_norm_ / std::max(norm(gradient), max_norm_);
+  apply(step, parameters, gradient, {0, std::ssize(parameters)});
+}
+
+Optimizer::Step Optimizer::next_step(double learning_rate) {
+  const auto steps = static_cast<double>(++steps_);
+  // Both of Adam's bias corrections are folded into the step and epsilon, until they round to 1.
+  if (!adam_ || steps > 40'000) return {learning_rate, kEpsilon};
+  const double correction = std::sqrt(1 - std::pow(kSquareDecay, steps));
+  return {learning_rate * correction / (1 - std::pow(kMeanDecay, steps)), kEpsilon * correction};
+}
+
+void Optimizer::apply(const Step& step, Buffer<float>& parameters, const Buffer<float>& gradient,
+                      Range part) {
   float* theta = parameters.data();
   const float* slope = gradient.data();
-  const auto steps = static_cast<double>(++steps_);
   if (!adam_) {
-    const auto step = static_cast<float>(learning_rate * shortening);
-    for (Index i = 0; i < size; ++i) theta[i] += step * slope[i];
+    const auto size = static_cast<float>(step.size * step.shortening);
+    for (Index i = part.begin; i < part.end; ++i) theta[i] += size * slope[i];
     return;
   }
-  // Both bias corrections are folded into the step and epsilon.
-  const double correction = std::sqrt(1 - std::pow(kSquareDecay, steps));
-  const Floats step = learning_rate * correction / (1 - std::pow(kMeanDecay, steps));
-  const Floats epsilon = kEpsilon * correction;
-  const Floats scale = shortening;
+  const Floats size = step.size;
+  const Floats epsilon = step.epsilon;
+  const Floats scale = step.shortening;
   float* means = mean_.data();
   float* squares = mean_square_.data();
-  for (Index i = 0; i < size; i += kLanes) {
+  for (Index i = part.begin; i < part.end; i += kLanes) {
     const Floats g = scale * load(slope + i);
     // The floors keep the moments of idle weights from decaying into slow subnormal numbers.
     Floats mean = fma(1 - kMeanDecay, g - load(means + i), load(means + i));
@@ -66,7 +76,7 @@ void Optimizer::ascend(Buffer<float>& parameters, const Buffer<float>& gradient,
         max(fma(1 - kSquareDecay, g * g - load(squares + i), load(squares + i)), 1e-30);
     store(means + i, mean);
     store(squares + i, square);
-    store(theta + i, fma(step, mean / (sqrt(square) + epsilon), load(theta + i)));
+    store(theta + i, fma(size, mean / (sqrt(square) + epsilon), load(theta + i)));
   }
 }
 

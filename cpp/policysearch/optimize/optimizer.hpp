@@ -13,6 +13,18 @@ class Optimizer {
   Optimizer(const std::string& method, Index size, double max_norm = 0);
 
   void ascend(Buffer<float>& parameters, const Buffer<float>& gradient, double learning_rate);
+
+  // The same in parts, for threads to share: one `next_step`, then `apply` over ranges that begin
+  // at whole packets.
+  struct Step {
+    double size;
+    double epsilon;
+    double shortening = 1;
+  };
+  Step next_step(double learning_rate);
+  void apply(const Step& step, Buffer<float>& parameters, const Buffer<float>& gradient,
+             Range part);
+
   void persist(const Archive& archive);
 
  private:

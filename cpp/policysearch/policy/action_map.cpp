@@ -4,7 +4,7 @@
 
 namespace policysearch {
 
-ActionMap::ActionMap(const Space& space) {
+ActionMap::ActionMap(const Space& space, bool squash) : squash_(squash) {
   for (Index i = 0; i < space.size(); ++i) {
     Column column{0, 1, space.low[i], space.high[i], space.kinds[i] == Space::kInteger};
     if (space.is_category(i)) {
@@ -24,13 +24,14 @@ ActionMap::ActionMap(const Space& space) {
       column.high = std::min(column.high, 0x1p62);
     }
     columns_.push_back(column);
+    log_scales_ += std::log(column.scale);
   }
 }
 
 void ActionMap::to_valid(Rows<const float> own, Rows<double> actions) const {
   for (Index i = 0; const Column column : columns_) {
     for (Index row = 0; row < own.rows; ++row) {
-      const double value = column.centre + column.scale * own[row][i];
+      const double value = column.centre + column.scale * unsquashed(own[row][i]);
       actions[row][i] =
           std::min(std::max(column.whole ? std::nearbyint(value) : value, column.low), column.high);
     }
@@ -41,7 +42,7 @@ void ActionMap::to_valid(Rows<const float> own, Rows<double> actions) const {
 void ActionMap::to_unclipped(Rows<const float> own, Rows<double> actions) const {
   for (Index row = 0; row < own.rows; ++row) {
     for (Index i = 0; i < own.columns; ++i) {
-      actions[row][i] = columns_[i].centre + columns_[i].scale * own[row][i];
+      actions[row][i] = columns_[i].centre + columns_[i].scale * unsquashed(own[row][i]);
     }
   }
 }
@@ -49,14 +50,20 @@ void ActionMap::to_unclipped(Rows<const float> own, Rows<double> actions) const 
 void ActionMap::to_own(Rows<const double> actions, Rows<float> own) const {
   for (Index row = 0; row < own.rows; ++row) {
     for (Index i = 0; i < own.columns; ++i) {
-      own[row][i] = static_cast<float>((actions[row][i] - columns_[i].centre) / columns_[i].scale);
+      const double scaled = (actions[row][i] - columns_[i].centre) / columns_[i].scale;
+      constexpr double kInside = 1 - 1e-15;
+      own[row][i] =
+          static_cast<float>(squash_ ? std::atanh(std::clamp(scaled, -kInside, kInside)) : scaled);
     }
   }
 }
 
-double ActionMap::log_volume() const {
-  double total = 0;
-  for (const Column& column : columns_) total += std::log(column.scale);
+double ActionMap::log_volume(const float* own) const {
+  double total = log_scales_;
+  for (std::size_t i = 0; squash_ && i < columns_.size(); ++i) {
+    const double size = std::abs(own[i]);
+    total += 2 * (std::log(2.0) - size - std::log1p(std::exp(-2 * size)));  // log(1 - tanh²)
+  }
   return total;
 }
 

@@ -2,6 +2,7 @@
 // learning rates mean the same whatever the units of the task.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "policysearch/base/space.hpp"
@@ -10,15 +11,16 @@ namespace policysearch {
 
 class ActionMap {
  public:
-  explicit ActionMap(const Space& space);
+  // With `squash`, own units pass through tanh first.
+  ActionMap(const Space& space, bool squash);
 
   // Clips, and rounds where the space holds integers.
   void to_valid(Rows<const float> own, Rows<double> actions) const;
   void to_unclipped(Rows<const float> own, Rows<double> actions) const;
   void to_own(Rows<const double> actions, Rows<float> own) const;
 
-  // Subtract this from a log density in own units to get one in the space's.
-  double log_volume() const;
+  // Subtract this from an action's log density in own units to get that in the space's.
+  double log_volume(const float* own) const;
 
  private:
   struct Column {
@@ -28,7 +30,11 @@ class ActionMap {
     double high;
     bool whole;
   };
+  double unsquashed(float own) const { return squash_ ? std::tanh(double{own}) : own; }
+
   std::vector<Column> columns_;
+  bool squash_;
+  double log_scales_ = 0;
 };
 
 }  // namespace policysearch

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "policysearch/policy/critic_pass.hpp"
+
 namespace policysearch {
 
 void CriticOptions::declare(OptionTable& table) {
@@ -9,11 +11,8 @@ void CriticOptions::declare(OptionTable& table) {
   FunctionOptions::declare(table);
 }
 
-// Starting at exactly zero prefers no scale of reward.
 Critic::Critic(const Space& observations, const FunctionOptions& options, std::uint64_t seed)
-    : approximator_(observations, 1, options) {
-  approximator_.initialize(Random(seed, Purpose::kCriticStart), 0);
-}
+    : approximator_(make_critic(observations, 0, options, Random(seed, Purpose::kCriticStart))) {}
 
 double Critic::unit() const {
   return targets_.spread() > 0 ? targets_.spread() : std::abs(targets_.mean());
@@ -24,10 +23,8 @@ void Critic::values(Rows<const double> observations, std::span<double> values,
   const double centre = targets_.mean();
   const double scale = unit();
   approximator_.for_each_tile(observations.rows, pool, [&](Range rows) {
-    Pass pass(approximator_.function(), rows.size());
-    approximator_.forward(observations.slice(rows), pass);
-    for (Index i = 0; i < rows.size(); ++i)
-      values[rows.begin + i] = centre + scale * pass.outputs[0][i];
+    approximator_.outputs(observations.slice(rows), {&values[rows.begin], rows.size(), 1});
+    for (double& value : slice(values, rows)) value = centre + scale * value;
   });
 }
 
@@ -40,8 +37,7 @@ void Critic::adapt_to_targets(std::span<const double> targets, Buffer<float>& sc
   const double scale = unit() > 0 ? 1 / unit() : 0;
   // The first targets' mean is a better guess than zero, so then the values do move.
   if (!first) {
-    approximator_.function().transform_outputs(approximator_.parameters().data(), old_unit * scale,
-                                               (old_centre - centre) * scale);
+    approximator_.transform_outputs(old_unit * scale, (old_centre - centre) * scale);
   }
   scaled.resize(targets.size());
   for (std::size_t i = 0; i < targets.size(); ++i) {

@@ -11,24 +11,37 @@ namespace policysearch {
 
 struct PolicyOptions : FunctionOptions {
   double initial_std = 0.5;
+  // For continuous actions with finite bounds, as SAC has them: the spread depends on the
+  // observation, and tanh takes the place of clipping. The algorithm decides, so it is no option.
+  bool squash = false;
 
   void declare(OptionTable& table);
 };
 
 class Policy {
  public:
-  Policy(Spaces spaces, const PolicyOptions& options, std::uint64_t seed);
+  Policy(const Spaces& spaces, const PolicyOptions& options, std::uint64_t seed);
   static Policy read(const Archive& archive);
   // Reading needs a policy of the same design, which `read` makes.
   void persist(const Archive& archive);
 
   const Spaces& spaces() const { return design_->spaces; }
   const PolicyOptions& options() const { return design_->options; }
-  const Distribution& distribution() const { return *design_->distribution; }
+  const Distribution& distribution() const {
+    return epsilon() ? *design_->greedy : *design_->distribution;
+  }
   const ActionMap& action_map() const { return design_->action_map; }
   const Approximator& approximator() const { return approximator_; }
   Approximator& approximator() { return approximator_; }
   Head head(const Pass& pass) const;
+
+  // With an ε, the outputs are the values of discrete actions, and choices are ε-greedy.
+  std::optional<double> epsilon() const {
+    return epsilon_ < 0 ? std::nullopt : std::optional<double>(epsilon_);
+  }
+  void set_epsilon(std::optional<double> epsilon) {
+    epsilon_ = static_cast<float>(epsilon.value_or(-1));
+  }
 
   // The most likely action for each observation, valid in the action space.
   void act(Rows<const double> observations, Rows<double> actions) const;
@@ -49,15 +62,17 @@ class Policy {
     Spaces spaces;
     PolicyOptions options;
     std::shared_ptr<const Distribution> distribution;
+    std::shared_ptr<const Distribution> greedy;
     ActionMap action_map;
   };
-  static std::shared_ptr<const Design> design(Spaces spaces, const PolicyOptions& options);
+  static std::shared_ptr<const Design> design(const Spaces& spaces, const PolicyOptions& options);
 
   template <class Visit>
   void for_each_head(Rows<const double> observations, const Visit& visit) const;
 
   std::shared_ptr<const Design> design_;
   Approximator approximator_;
+  float epsilon_ = -1;
 };
 
 }  // namespace policysearch

@@ -29,7 +29,9 @@ inline Space float_box(const std::vector<double>& low, const std::vector<double>
     for (double& bound : bounds) bound = static_cast<float>(bound);
     return bounds;
   };
-  return Space::box(rounded(low), rounded(high));
+  Space space = Space::box(rounded(low), rounded(high));
+  space.item_size = sizeof(float);
+  return space;
 }
 
 inline Space symmetric_box(const std::vector<double>& high) {

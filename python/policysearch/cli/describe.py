@@ -84,6 +84,7 @@ def run_info(arguments: argparse.Namespace) -> Result:
         values = {
             "version": _core.__version__,
             "instruction_set": _core.instruction_set(),
+            "bfloat16": _core.has_bfloat16(),
             "threads": _core.available_cores(),
             "available_memory_gb": round(_core.available_memory() / 1e9, 1),
             "python": platform.python_version(),
