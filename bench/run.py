@@ -13,6 +13,9 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from policysearch._core import has_bfloat16
+from workloads import WORKLOADS
+
 HERE = Path(__file__).parent
 SEEDS = range(5)
 
@@ -21,7 +24,7 @@ SEEDS = range(5)
 class Row:
     """Peers are runners, the fastest first; `against` is a workload of our own instead."""
 
-    target: float
+    target: float | None = None
     peers: tuple[str, ...] = ()
     against: str | None = None
 
@@ -40,7 +43,17 @@ ROWS = {
     "ppo-odd-67-61": Row(0.7, against="ppo-wide-pendulum"),
     "ppo-python-cartpole": Row(0.7, against="bare-cartpole"),
     "ppo-python-pendulum": Row(0.7, against="bare-pendulum"),
-}
+    "sac-small": Row(2, ("rltools", "rejax", "sb3")),
+    "td3-small": Row(2, ("rltools", "rejax", "sb3")),
+    "sac-large": Row(1.5, ("rejax", "rltools", "sb3")),
+    "td3-large": Row(1.5, ("rejax", "rltools", "sb3")),
+    "trpo": Row(40, ("sb3",)),
+    "reinforce-lqr": Row(300, ("mushroom",)),
+    "enac-lqr": Row(300, ("mushroom",)),
+    "fisher": Row(1, against="numpy-fisher"),
+} | {name: Row() for name in WORKLOADS if name.startswith("online")}
+if has_bfloat16():
+    ROWS |= {f"{name}-large-bfloat16": Row(2.5, ("rejax",)) for name in ("sac", "td3")}
 
 
 def run_once(command, cores):
@@ -101,7 +114,10 @@ def main():
         others = [measure(ours, row.against, [2], args)] if row.against else []
         for peer in row.peers if args.all_peers else row.peers[:1]:
             runner = [sys.executable, "-m", "uv", "run", "-q", HERE / "peers" / f"{peer}_runner.py"]
-            others.append(measure(runner, name, [1, 2], args))
+            others.append(measure(runner, name.removesuffix("-bfloat16"), [1, 2], args))
+        if not others:
+            print(f"| `{name}` | {figure(own)} | | | | |", flush=True)
+            continue
         best = max(others, key=lambda result: result["rate"])
         rival = f"`{row.against}`" if row.against else f"{best['peer']} {best['version']}"
         ratio = own["rate"] / best["rate"] if best["rate"] else float("inf")

@@ -33,6 +33,7 @@ class Run:
         return " ".join(words + ["in other units"] * self.other_units)
 
 
+ON_CARTPOLE = ("reinforce", "a2c", "actorcritic", "replayactorcritic", "npg", "enac")
 RUNS = [
     Run("ppo", "Pendulum-v1", -200, seeds=10),
     Run("ppo", "CartPole-v1", 475, seeds=10),
@@ -41,8 +42,32 @@ RUNS = [
     Run("ppo", "CartPole-v1", 475, 400_000, other_units=True),
     Run("ppo", "Acrobot-v1", -100, 400_000, other_units=True),
     Run("ppo", "LunarLander-v3", 200, seeds=3),
-    Run("reinforce", "CartPole-v1", 475),
-    Run("a2c", "CartPole-v1", 475),
+    *(Run(name, "CartPole-v1", 475) for name in ON_CARTPOLE),
+    Run("actorcritic", "CartPole-v1", 475, options={"num_envs": 1}),
+    Run("trpo", "Pendulum-v1", -200),
+    Run("copdac", "Pendulum-v1", -200),
+    *(
+        Run(name, "Pendulum-v1", -200, 30_000, other_units=other)
+        for name in ("ddpg", "td3", "sac")
+        for other in (False, True)
+    ),
+    *(
+        Run(name, "MountainCar-v0", -110, options={"preset": "mountaincar"})
+        for name in ("sarsa", "qlearning")
+    ),
+    *(
+        Run(name, "MountainCarContinuous-v0", 90, options={"preset": "mountaincar-continuous"})
+        for name in ("copdac", "ppo", "ddpg", "td3")
+    ),
+    *(
+        Run(
+            name,
+            "policysearch/MountainCar-v0",
+            -128,
+            options={"preset": "mountaincar-minimum-time"},
+        )
+        for name in ("copdac", "ppo")
+    ),
 ]
 
 
@@ -60,11 +85,13 @@ def score(run, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", help="only the runs whose names hold all of these")
+    parser.add_argument(
+        "words", nargs="*", help="only the runs whose names start with one of these"
+    )
     words = parser.parse_args().words
     print("| Run | Steps | Seeds | Median | Worst | Goal |\n| --- | --- | --- | --- | --- | --- |")
     with ProcessPoolExecutor() as pool:
-        for run in (run for run in RUNS if all(word in str(run) for word in words)):
+        for run in (run for run in RUNS if str(run).startswith(tuple(words or [""]))):
             scores, steps = zip(*pool.map(partial(score, run), range(run.seeds)), strict=True)
             figures = f"{statistics.median(scores):.4g} | {min(scores):.4g} | {run.goal}"
             print(f"| {run} | {run.steps or min(steps):,} | {run.seeds} | {figures} |", flush=True)

@@ -14,6 +14,8 @@ import numpy as np
 
 import policysearch as ps
 
+LQR = "policysearch/LinearQuadratic-v0"
+TRPO = {"num_envs": 1, "rollout_steps": 2048, "cg_iterations": 15, "epochs": 10, "batch_size": 128}
 WIDE = {"num_envs": 64, "rollout_steps": 128, "batch_size": 2048, "epochs": 4}
 NARROW = {"num_envs": 1, "rollout_steps": 2048, "batch_size": 64, "epochs": 10}
 
@@ -51,6 +53,7 @@ def step_bare(env_id, seed, seconds):
 
 def learn(algorithm, env, seed, seconds, unit="steps/s", per_step=1, **options):
     agent = algorithm(env, seed=seed, **options)
+    agent.learn(agent.options.get("warmup_steps", 0), progress=False)
     agent.learn(iterations=2, progress=False)
     first, start = agent.steps, time.perf_counter()
     agent.learn(seconds=seconds, progress=False)
@@ -87,6 +90,52 @@ def solve(env_id, preset, goal, seed, seconds):
     return {"train_s": spent, "solved": False, "steps": agent.steps}
 
 
+def off_policy(algorithm, width, batch, **options):
+    options |= {"hidden": (width, width), "batch_size": batch, "replay_size": 100_000}
+    return partial(learn, algorithm, "Pendulum-v1", unit="updates/s", iteration_steps=50, **options)
+
+
+def lqr_runs(algorithm, seed, seconds, **options):
+    """The median of runs of 10 updates with 25 episodes each, from a linear policy at zero."""
+    options |= {"policy": "linear", "initial_std": 0.1**0.5, "gamma": 0.9}
+    times, deadline = [], time.perf_counter() + seconds
+    while time.perf_counter() < deadline:
+        agent = algorithm(LQR, seed=seed, episodes_per_update=25, num_envs=25, **options)
+        start = time.perf_counter()
+        agent.learn(iterations=10, progress=False)
+        times.append(time.perf_counter() - start)
+    return {"rate": 250 / np.median(times), "unit": "episodes/s"}
+
+
+def dense_fisher(with_numpy, seed, seconds, samples=100_000):
+    """A network with 1,000 parameters. NumPy is given the scores, and we the observations."""
+    spaces = gymnasium.spaces.Box(-1, 1, (18,)), gymnasium.spaces.Box(-1, 1, (1,))
+    policy = ps.Policy(*spaces, hidden=(22, 24), seed=seed)
+    x = np.random.default_rng(seed).uniform(-1, 1, (samples, 18))
+    if with_numpy:
+        scores = ps.estimate.scores(policy, x, policy.sample(x, seed=seed))
+    times, deadline = [], time.perf_counter() + seconds
+    while time.perf_counter() < deadline:
+        start = time.perf_counter()
+        matrix = scores.T @ scores if with_numpy else ps.estimate.fisher(policy, x)
+        times.append(time.perf_counter() - start)
+    return {"rate": samples * (len(matrix) / 1000) ** 2 / min(times), "unit": "samples/s"}
+
+
+def own_loop(algorithm, seed, seconds):
+    """act and observe from Python, on observations that are ready."""
+    env = ps.make("CartPole-v1")
+    agent = algorithm(
+        observation_space=env.observation_space, action_space=env.action_space, seed=seed
+    )
+    x = np.random.default_rng(seed).normal(size=(2000, 4)).astype(np.float32)
+    start = time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds:
+        for observation, following in itertools.pairwise(x):
+            agent.observe(agent.act(observation), following, False, False)
+    return {"rate": agent.steps / elapsed, "unit": "steps/s"}
+
+
 def odd_ppo(hidden, **options):
     """Its rate is scaled to the multiply-adds of the 64-64 networks that it is compared with."""
     per_step = multiply_adds(3, hidden) / multiply_adds(3, (64, 64))
@@ -107,6 +156,31 @@ WORKLOADS = {
     "ppo-odd-67-61": odd_ppo((67, 61), num_envs=37, rollout_steps=221, batch_size=1999, epochs=4),
     "ppo-python-cartpole": partial(learn_in_python, "CartPole-v1"),
     "ppo-python-pendulum": partial(learn_in_python, "Pendulum-v1"),
+    "sac-small": off_policy(ps.SAC, 64, 100),
+    "td3-small": off_policy(ps.TD3, 64, 100),
+    "sac-large": off_policy(ps.SAC, 256, 256),
+    "td3-large": off_policy(ps.TD3, 256, 256),
+    "sac-large-bfloat16": off_policy(ps.SAC, 256, 256, precision="bfloat16"),
+    "td3-large-bfloat16": off_policy(ps.TD3, 256, 256, precision="bfloat16"),
+    "trpo": partial(learn, ps.TRPO, "Pendulum-v1", **TRPO),
+    "reinforce-lqr": partial(
+        lqr_runs, ps.REINFORCE, baseline="optimal", weighting="episode_return"
+    ),
+    "enac-lqr": partial(lqr_runs, ps.ENAC),
+    "fisher": partial(dense_fisher, False),
+    "numpy-fisher": partial(dense_fisher, True),
+    "online-qlearning": partial(learn, ps.QLearning, "MountainCar-v0"),
+    "online-sarsa": partial(learn, ps.SARSA, "MountainCar-v0"),
+    "online-actorcritic": partial(learn, ps.ActorCritic, "CartPole-v1", num_envs=1),
+    "online-actorcritic-traces": partial(
+        learn, ps.ActorCritic, "CartPole-v1", num_envs=1, gae_lambda=0.9
+    ),
+    "online-actorcritic-linear": partial(
+        learn, ps.ActorCritic, "CartPole-v1", num_envs=1, policy="linear", critic="linear"
+    ),
+    "online-copdac": partial(learn, ps.COPDAC, "Pendulum-v1", num_envs=1),
+    "online-own-loop-qlearning": partial(own_loop, ps.QLearning),
+    "online-own-loop-actorcritic": partial(own_loop, ps.ActorCritic),
     "bare-cartpole": partial(step_bare, "CartPole-v1"),
     "bare-pendulum": partial(step_bare, "Pendulum-v1"),
 }

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import settings
 
 import policysearch as ps
+from support import Subject
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -10,4 +11,4 @@ settings.load_profile("quick")
 @pytest.fixture(params=ps.algorithms)
 def algorithm(request):
     """Each algorithm in turn, so that a new one is held to every test that takes this."""
-    return ps.algorithms[request.param]
+    return Subject(request.param)

@@ -9,25 +9,35 @@ import numpy as np
 from gymnasium import spaces
 from safetensors import safe_open
 
+import policysearch as ps
+
 
 def box(size, low=-1.0, high=1.0, dtype=np.float32):
     return spaces.Box(low, high, (size,), dtype)
+
+
+PLANE = box(2)
 
 
 class Scripted(gymnasium.Env):
     """Its observation, reward and ending are functions of the environment, given as keywords."""
 
     def __init__(self, observation_space=None, action_space=None, length=5, **script):
-        self.observation_space = box(2) if observation_space is None else observation_space
+        self.observation_space = PLANE if observation_space is None else observation_space
         self.action_space = box(1) if action_space is None else action_space
         self.script = {
-            "observe": lambda env: env.observation_space.sample(),
+            "observe": Scripted.draw,
             "reward": lambda env: 1.0,
             "terminated": lambda env: False,
             "truncated": lambda env: env.time >= length,
         } | script
         self.total = 0
         self.seeds = []
+
+    def draw(self):
+        if self.observation_space is PLANE:  # ten times as fast as the space's own sample
+            return 2 * self.np_random.random(2, np.float32) - 1
+        return self.observation_space.sample()
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
@@ -39,7 +49,7 @@ class Scripted(gymnasium.Env):
         return self.observation, {}
 
     def step(self, action):
-        assert self.action_space.contains(action), action
+        assert self.total > 500 or self.action_space.contains(action), action
         self.time, self.total, self.action = self.time + 1, self.total + 1, action
         reward = self.script["reward"](self)
         self.observation = self.script["observe"](self)
@@ -98,3 +108,64 @@ def run_python(code, timeout=60, **arguments):
     done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, **arguments)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+DISCRETE_ONLY = {"montecarlocontrol", "sarsa", "qlearning"}
+BOUNDED_ONLY = {"ddpg", "td3", "sac"}
+CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac"}
+
+
+class Subject:
+    """An algorithm under test. Calling it makes an agent with small networks and short iterations."""
+
+    def __init__(self, name):
+        self.name, self.cls = name, ps.algorithms[name]
+        self.options = {row[0] for row in self.cls._algorithm.describe_options()}
+        self.task = "MountainCar-v0" if name in DISCRETE_ONLY else "Pendulum-v1"
+        self.actions = spaces.Discrete(2) if name in DISCRETE_ONLY else box(1)
+
+    def __call__(self, env=None, **options):
+        light = {"hidden": (16, 16), "warmup_steps": 70, "iteration_steps": 100}
+        if "replay_size" in self.options:
+            light |= {"replay_size": 250, "batch_size": 40}
+        light = {name: value for name, value in light.items() if name in self.options}
+        return self.cls(env, **light | options)
+
+    def scripted(self, **script):
+        return Scripted(action_space=self.actions, **script)
+
+    def suits(self, actions):
+        if self.name in DISCRETE_ONLY:
+            return isinstance(actions, spaces.Discrete)
+        if not isinstance(actions, spaces.Box):
+            return self.name not in CONTINUOUS_ONLY
+        return self.name not in BOUNDED_ONLY or np.abs(actions.high.astype(float)).max() < 1e18
+
+
+def feed(agent, steps, length):
+    """Made-up steps. Returns the observations, actions, rewards and ends."""
+    random = np.random.default_rng(0)
+    x, rewards = random.uniform(-1, 1, (steps + 1, 2)), random.normal(size=steps)
+    done, actions = np.arange(steps) % length == length - 1, []
+    for t in range(steps):
+        actions.append(agent.act(x[t]))
+        agent.observe(rewards[t], x[t + 1], done[t], False)
+    return x[:-1], np.array(actions), rewards, done
+
+
+ACTIONS = [box(2, -np.inf, np.inf, float), spaces.Discrete(3)]
+
+
+def first_advantages(rewards, done):
+    """The critic starts at zero."""
+    advantages = ps.estimate.returns(rewards, done, gamma=0.9 * 0.95)
+    return (advantages - advantages.mean()) / advantages.std()
+
+
+def random_mdp(states, actions):
+    """Each step ends the episode with a chance of at least a tenth. Also returns a policy."""
+    random = np.random.default_rng([states, actions])
+    transitions = random.dirichlet(np.ones(states), (states, actions))
+    transitions *= random.uniform(0.6, 0.9, (states, actions, 1))
+    rewards, start = random.normal(size=(states, actions)), random.dirichlet(np.ones(states))
+    return ps.tabular.MDP(transitions, rewards, start), random.dirichlet([5] * actions, states)

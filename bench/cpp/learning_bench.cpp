@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 
 #include "policysearch/env/native.hpp"
+#include "policysearch/estimate/fisher.hpp"
 #include "policysearch/estimate/returns.hpp"
 #include "policysearch/registry.hpp"
 
@@ -32,6 +33,35 @@ void advantages(benchmark::State& state) {
 }
 BENCHMARK(advantages)->ArgNames({"steps", "environments"})->Args({8192, 1})->Args({128, 64});
 
+// Arguments: the width of two hidden layers, and whether to form the matrix.
+void fisher(benchmark::State& state) {
+  PolicyOptions options;
+  options.hidden = {state.range(0), state.range(0)};
+  const Policy policy(native_task("Pendulum-v1").spaces, options, 0);
+  const Index size = policy.approximator().size();
+  Table<float> inputs(4096, 3);
+  Random random(0, Purpose::kShuffle);
+  for (float& input : inputs.flat()) input = static_cast<float>(random.normal());
+  const std::vector<double> vector(size, 1);
+  Table<double> result(state.range(1) != 0 ? size : 1, size);
+  ThreadPool pool;
+  FisherProduct product;
+  for ([[maybe_unused]] auto iteration : state) {
+    if (state.range(1) != 0) {
+      fisher_matrix(policy, inputs.view(), result.view(), pool);
+    } else {
+      product.compute(policy, inputs.view(), vector, result.flat(), pool);
+    }
+  }
+  state.SetItemsProcessed(state.iterations() * inputs.rows());
+}
+BENCHMARK(fisher)
+    ->ArgNames({"width", "dense"})
+    ->Args({8, 1})
+    ->Args({29, 1})
+    ->Args({64, 0})
+    ->UseRealTime();
+
 void hand_off(benchmark::State& state) {
   ThreadPool pool(2);
   std::atomic<Index> arrived = 0;
@@ -59,6 +89,11 @@ Options ppo(Index environments, Index steps, Index batch, Index epochs) {
 }
 BENCHMARK_CAPTURE(learn, ppo_wide, "ppo", ppo(64, 128, 2048, 4))->UseRealTime();
 BENCHMARK_CAPTURE(learn, ppo_narrow, "ppo", ppo(1, 2048, 64, 10))->UseRealTime();
+BENCHMARK_CAPTURE(learn, trpo, "trpo", {})->UseRealTime();
+BENCHMARK_CAPTURE(learn, sac, "sac", {{"warmup_steps", Index{0}}})->UseRealTime();
+BENCHMARK_CAPTURE(learn, td3, "td3", {{"warmup_steps", Index{0}}})->UseRealTime();
+BENCHMARK_CAPTURE(learn, online_actor_critic, "actorcritic", {{"num_envs", Index{1}}})
+    ->UseRealTime();
 BENCHMARK_CAPTURE(learn, a2c, "a2c", {})->UseRealTime();
 BENCHMARK_CAPTURE(learn, reinforce, "reinforce", {})->UseRealTime();
 

@@ -84,6 +84,11 @@ class Settings:
         )
         return list(dict.fromkeys([*named, *self._sections]))
 
+    @property
+    def env(self) -> str | None:
+        """The task that it was written for, if it says."""
+        return self._common.get("env")
+
     def values(self, algorithm: _core.Algorithm) -> dict[str, Any]:
         name = algorithm.name.lower()
         if self.algorithms and name not in self.algorithms:

@@ -12,7 +12,7 @@ import pytest
 
 import policysearch as ps
 from policysearch.cli import main
-from support import tensors
+from support import Subject, tensors
 
 SHORT = ["Pendulum-v1", "--steps", "12k", "--episodes", "5"]
 COMMAND = [sys.executable, "-m", "policysearch"]
@@ -58,13 +58,23 @@ def test_train_writes_a_run_that_the_other_commands_read(run):
 
 
 @pytest.mark.parametrize("name", ps.algorithms)
-def test_a_runs_config_repeats_it_and_resuming_equals_it(run, name):
-    flags = ["--algo", name.upper(), "--seed", "3", "--hidden", "9,7", "--gamma=.9"]
-    run("train", *SHORT, *flags, "--out", "first")
+def test_a_runs_config_repeats_it_and_resuming_equals_it(run, name, monkeypatch):
+    monkeypatch.setattr("policysearch.cli.train.plot_curves", lambda *_: None)  # most of the time
+    flags = [
+        Subject(name).task,
+        "--algo",
+        name.upper(),
+        "--seed",
+        "3",
+        "--hidden",
+        "9,7",
+        "--gamma=.9",
+    ]
+    run("train", *flags, "--steps", "9000", "--out", "first")
     run("train", "--config", "first/config.toml", "--out", "again", "--threads", "1")
     assert_same_run("first", "again")
-    run("train", "Pendulum-v1", "--steps", "3000", *flags, "--out", "parts")
-    run("train", "--out", "parts", "--resume", "--steps", "12000")
+    run("train", "--steps", "3000", *flags, "--out", "parts")
+    run("train", "--out", "parts", "--resume", "--steps", "9000")
     assert_same_run("first", "parts")
     assert Path("parts/config.toml").read_text() == Path("first/config.toml").read_text()
 

@@ -45,6 +45,36 @@ TEST(ThreadPool, RunsEachTaskOnceEvenWhenNested) {
   }
 }
 
+TEST(ThreadPool, LetsTheFirstOfAPairToFinishHelpTheOther) {
+  ThreadPool pool(2);
+  const auto needs_both_threads = [&] {
+    std::atomic<int> arrived = 0;
+    pool.run(2, [&](Index) {
+      for (++arrived; arrived < 2;) std::this_thread::yield();
+    });
+    EXPECT_EQ(arrived, 2);
+  };
+  for (int round = 0; round < 200; ++round) {
+    pool.run_pair(needs_both_threads, [] {});
+    pool.run_pair([] {}, needs_both_threads);
+  }
+}
+
+TEST(ThreadPool, StopsAPairsInnerTasksWhenTheOtherFails) {
+  ThreadPool pool(2);
+  std::atomic<bool> started = false;
+  const auto endless = [&] {
+    pool.run(2, [&](Index) {
+      for (started = true;;) poll_interrupt();
+    });
+  };
+  const auto failing = [&] {
+    while (!started) std::this_thread::yield();
+    throw std::out_of_range("one of a pair");
+  };
+  EXPECT_THROW(pool.run_pair(failing, endless), std::out_of_range);
+}
+
 TEST(ThreadPool, CarriesAnExceptionBackAndStopsTheOtherTasks) {
   ThreadPool pool(2);
   const auto task = [](Index index) {

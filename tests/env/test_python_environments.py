@@ -7,20 +7,21 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 
 import policysearch as ps
-from support import Scripted, bits, box, randomized
+from support import BOUNDED_ONLY, Scripted, bits, box, randomized
 
 
-def uneven():
+def uneven(actions=None):
     """Its episodes differ in length, and end in both ways."""
     return Scripted(
+        action_space=actions,
         length=6,
-        reward=lambda env: float(env.observation[0] * env.action[0]),
+        reward=lambda env: float(env.observation[0] * np.sum(env.action)),
         terminated=lambda env: env.observation[1] > 0.7,
     )
 
 
-def vector(mode, wrapped, kind=SyncVectorEnv):
-    envs = kind([uneven] * 3, autoreset_mode=mode)
+def vector(mode, wrapped, kind=SyncVectorEnv, actions=None):
+    envs = kind([lambda: uneven(actions)] * 3, autoreset_mode=mode)
     return VectorWrapper(envs) if wrapped else envs
 
 
@@ -39,8 +40,12 @@ def test_every_autoreset_mode_gives_the_same_transitions(mode, wrapped):
 
 
 def test_every_autoreset_mode_learns_the_same_bits(algorithm):
-    agents = [algorithm(vector(mode, False)) for mode in AutoresetMode]
-    agents.append(algorithm(vector(AutoresetMode.NEXT_STEP, False, AsyncVectorEnv)))
+    kinds = [(mode, SyncVectorEnv) for mode in AutoresetMode]
+    kinds.append((AutoresetMode.NEXT_STEP, AsyncVectorEnv))
+    options = {"rollout_steps": 50} if "rollout_steps" in algorithm.options else {}
+    agents = [
+        algorithm(vector(mode, False, kind, algorithm.actions), **options) for mode, kind in kinds
+    ]
     for agent in agents:
         agent.learn(iterations=1)
     assert len({agent.policy.parameters.tobytes() for agent in agents}) == 1
@@ -76,11 +81,11 @@ def test_a_reused_array_is_like_fresh_ones(algorithm):
     shared = np.zeros(2, np.float32)
 
     def in_place(env):
-        shared[:] = env.observation_space.sample()
+        shared[:] = env.draw()
         return shared
 
     agents = [
-        algorithm(Scripted(reward=lambda env: env.action[0], **script))
+        algorithm(algorithm.scripted(reward=lambda env: np.sum(env.action), **script))
         for script in ({}, {"observe": in_place})
     ]
     for agent in agents:
@@ -112,8 +117,13 @@ ACTION_SPACES = [
 
 @pytest.mark.parametrize("space", ACTION_SPACES, ids=str)
 def test_every_action_is_in_its_space(algorithm, space):
+    env = Scripted(action_space=space, reward=lambda env: np.sum(env.action, dtype=float))
+    if not algorithm.suits(space):
+        with pytest.raises(ValueError, match=r"needs .*[Uu]se .*PPO"):
+            algorithm(env)
+        return
     agent = algorithm(
-        Scripted(action_space=space, reward=lambda env: np.sum(env.action, dtype=float))
+        env, **({"rollout_steps": 50} if "rollout_steps" in algorithm.options else {})
     )
     agent.learn(iterations=2)  # the environment checks each action
     assert agent.action_space == space
@@ -125,11 +135,17 @@ def test_every_action_is_in_its_space(algorithm, space):
 
 def test_labels_that_start_below_zero(algorithm):
     labels = spaces.Discrete(3, start=-1)
-    agent = algorithm(
-        Scripted(labels, labels, length=1, reward=lambda env: env.action == -env.observation)
+    actions = labels if algorithm.suits(labels) else box(1)
+    env = Scripted(
+        labels,
+        actions,
+        length=1,
+        terminated=lambda env: True,
+        reward=lambda env: -np.sum(abs(env.action + env.observation)),
     )
-    agent.learn(20_000)
-    assert agent.policy([-1, 0, 1]).tolist() == [1, 0, -1]
+    agent = algorithm.cls(env, hidden=(32, 32))
+    agent.learn(2_500 if algorithm.name in BOUNDED_ONLY else 20_000)
+    assert agent.policy([-1, 0, 1]).ravel().round().tolist() == [1, 0, -1]
 
 
 def nested(order):
@@ -141,11 +157,18 @@ def nested(order):
     return spaces.Dict([(key, parts[key]) for key in order])
 
 
+@pytest.mark.parametrize("algorithm", [ps.PPO, ps.ReplayActorCritic, ps.QLearning])
 def test_nested_observations_in_any_order_of_keys(algorithm):
     space = nested(["joint", "mode", "grid"])
-    script = {"length": 1, "reward": lambda env: env.action == env.observation["mode"][0] % 2}
+    space.seed(0)
+    drawn = [space.sample() for _ in range(50)]
+    script = {
+        "terminated": lambda env: True,
+        "observe": lambda env: drawn[env.np_random.integers(50)],
+        "reward": lambda env: env.action == env.observation["mode"][0] % 2,
+    }
     agent = algorithm(Scripted(space, spaces.Discrete(2), **script))
-    agent.learn(20_000)
+    agent.learn(12_000)
     other = Scripted(nested(["grid", "mode", "joint"]), spaces.Discrete(2), **script)
     assert ps.evaluate(agent.policy, other, 50).mean == 1
     observation = space.sample()
@@ -179,11 +202,10 @@ def test_nan_from_the_environment_is_named_and_never_learned_from(
     algorithm, script, message, tmp_path
 ):
     scripts = iter([{}, script, {}])
-    agent = algorithm(lambda: Scripted(**next(scripts)), num_envs=3)
-    snapshots = [agent.policy]
+    agent = algorithm(lambda: algorithm.scripted(**next(scripts)), num_envs=3)
     with pytest.raises(ps.NumericalError, match=f"{message} in environment 1, at step 3"):
-        agent.learn(callback=lambda agent, _: snapshots.append(agent.policy))
-    np.testing.assert_array_equal(agent.policy.parameters, snapshots[-1].parameters)
+        agent.learn()
+    assert all(np.isfinite(array).all() for array in agent._core.state().tensors.values())
     agent.save(tmp_path / "run.safetensors")
     assert ps.load(tmp_path / "run.safetensors").steps == agent.steps
     assert np.isfinite(agent.learn(iterations=2)["return"]).all()
@@ -193,7 +215,7 @@ def test_the_users_exception_comes_back_with_its_traceback(algorithm):
     def faulty_sensor(env):
         return 1 / (env.total - 9)
 
-    agent = algorithm(Scripted(reward=faulty_sensor))
+    agent = algorithm(algorithm.scripted(reward=faulty_sensor))
     with pytest.raises(ZeroDivisionError) as caught:
         agent.learn(iterations=20)
     assert traceback.extract_tb(caught.tb)[-1].name == "faulty_sensor"

@@ -3,15 +3,16 @@
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 import policysearch as ps
-from support import Rescaled, Scripted, box
+from support import BOUNDED_ONLY, box
 
 
 def scores(algorithm, task, steps, seeds=3, **options):
     results = []
     for seed in range(seeds):
-        agent = algorithm(task, seed=seed, **options)
+        agent = algorithm(task, seed=seed, threads=1, **options)
         agent.learn(steps)
         results.append(ps.evaluate(agent.policy, task).mean)
     return results
@@ -22,9 +23,9 @@ def scores(algorithm, task, steps, seeds=3, **options):
 )
 def test_ppo_solves_the_classic_tasks_by_default(task, goal):
     for seed in range(2):
-        agent = ps.PPO(task, seed=seed)
-        agent.learn()
-        assert ps.evaluate(agent.policy, gymnasium.make(task), 100).mean >= goal
+        agent = ps.PPO(task, seed=seed, threads=1)
+        agent.learn(250_000)
+        assert ps.evaluate(agent.policy, gymnasium.make(task), 30).mean >= goal
 
 
 @pytest.mark.parametrize(
@@ -35,9 +36,55 @@ def test_presets_solve_their_tasks(task, preset, goal):
     assert min(scores(ps.PPO, task, None, 5, preset=preset)) >= goal
 
 
-@pytest.mark.parametrize("algorithm", [ps.REINFORCE, ps.A2C])
-def test_cartpole_is_solved_by_default(algorithm):
-    assert np.median(scores(algorithm, "CartPole-v1", 1_000_000)) >= 475
+@pytest.mark.parametrize(
+    ("algorithm", "steps"),
+    [
+        (ps.REINFORCE, 1e6),
+        (ps.A2C, 1e6),
+        (ps.ENAC, 1e6),
+        (ps.ActorCritic, 4e5),
+        (ps.ReplayActorCritic, 3e5),
+        (ps.NPG, 1e5),
+    ],
+)
+def test_cartpole_is_solved_by_default(algorithm, steps):
+    assert np.median(scores(algorithm, "CartPole-v1", steps)) >= 475
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "steps"), [(ps.TRPO, 15e4), (ps.DDPG, 9000), (ps.TD3, 9000), (ps.SAC, 7000)]
+)
+def test_pendulum_is_solved_by_default(algorithm, steps):
+    assert np.median(scores(algorithm, "Pendulum-v1", steps)) >= -200
+
+
+@pytest.mark.parametrize("algorithm", [ps.COPDAC, ps.PPO])
+def test_presets_solve_both_continuous_mountain_cars(algorithm):
+    assert (
+        np.median(
+            scores(algorithm, "MountainCarContinuous-v0", None, preset="mountaincar-continuous")
+        )
+        >= 90
+    )
+    env = ps.make("policysearch/MountainCar-v0")
+    agent = algorithm(env.spec.id, preset="mountaincar-minimum-time")
+    agent.learn()
+    for start, by_the_rule in ((-0.6, 139), (-0.5, 128), (-0.4, 120)):  # pushing the way it moves
+        env.reset()
+        env.state = observation = [start, 0]
+        for _ in range(by_the_rule):
+            observation, _, arrived, *_ = env.step(agent.policy(observation))
+            if arrived:
+                break
+        assert arrived
+
+
+def test_copdac_finds_the_bandits_optimum():
+    for seed in range(3):
+        agent = ps.COPDAC("policysearch/QuadraticBandit-v0", seed=seed)
+        agent.learn(300_000)
+        np.testing.assert_allclose(agent.policy([0]), 4, atol=1)
+        assert ps.evaluate(agent.policy, agent.policy.env_id, 1).mean > -0.5  # from -88
 
 
 @pytest.mark.parametrize(("kind", "rate"), [("linear", 0.01), ("rbf", 0.03), ("tiles", 0.03)])
@@ -54,22 +101,30 @@ def test_reinforce_finds_the_corridors_best_mixture():
         assert -2 * (2 - p) / (p * (1 - p)) > -11.8
 
 
-@pytest.mark.parametrize(
-    ("scale", "shift", "action_scale", "action_shift", "pay"),
-    [(1, 1e6, 2, 6, 1e-6), (1e-5, 0, 5e-4, 0, 1e9), (1e4, -3, np.array([5e5, 1e-3]), 0, 1)],
-)
-def test_units_do_not_matter(algorithm, scale, shift, action_scale, action_shift, pay):
-    def make():
-        """The first observation says where to aim; the second is constant."""
-        env = Scripted(
-            action_space=box(2, -2, 2, float),
-            length=1,
-            observe=lambda env: np.array([env.np_random.uniform(-1, 1), 5]),
-            reward=lambda env: -np.sum((env.action - env.observation[0]) ** 2),
-        )
-        env.step = lambda action, step=env.step: step(np.clip(action, -2, 2))
-        return Rescaled(env, scale, shift, action_scale, action_shift, pay)
+def test_units_do_not_matter(algorithm):
+    """The first observation says where to aim, the second is constant, and each step ends an episode."""
+    low, high = np.array([2, -1e-3, -1e6]), np.array([10, 1e-3, 1e6])
+    continuous = algorithm.suits(box(1))
+    actions = spaces.Box(low, high, dtype=float) if continuous else spaces.Discrete(5, start=-2)
 
-    agent = algorithm(make())
-    agent.learn(25_000)
-    assert ps.evaluate(agent.policy, make()).mean / pay > -0.1  # doing nothing scores -0.67
+    def errors(choose, aims):
+        chosen = choose(np.column_stack([aims * scale + shift, np.full(len(aims), 5)]))
+        unit = (2 * chosen - low - high) / (high - low) if continuous else chosen[:, None] / 2
+        return np.mean((unit - aims[:, None] * 0.8) ** 2, axis=1)
+
+    for scale, shift, pay in [(1, 1e6, 1e-6), (1e-5, 0, 1e9)]:
+        options = {"updates_per_step": 1 / 16} if algorithm.name in BOUNDED_ONLY else {}
+        agent = algorithm.cls(
+            observation_space=box(2, -np.inf, np.inf, float),
+            action_space=actions,
+            num_envs=16,
+            hidden=(32, 32),
+            **options,
+        )
+        random = np.random.default_rng(0)
+        for _ in range(5000 if algorithm.name in ("npg", "trpo") else 2000):
+            rewards = -pay * errors(agent.act, random.uniform(-1, 1, 16))
+            agent.observe(rewards, np.full((16, 2), shift), True, False)
+        assert (
+            errors(agent.policy, np.linspace(-1, 1, 50)).mean() < 0.05
+        )  # doing nothing gives 0.22

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from scipy import special
 
 import policysearch as ps
-from support import Scripted, box, randomized
+from support import ACTIONS, Scripted, box, feed, first_advantages, randomized
 
 CORRIDOR = "policysearch/ShortCorridor-v0"
 PLAIN = {"optimizer": "sgd", "max_grad_norm": 0, "normalize": False, "update": "manual"}
@@ -34,6 +34,7 @@ def corridor_gradients(seeds, iterations=1, **options):
             policy=start,
             optimizer="sgd",
             learning_rate=rate,
+            decay_steps=0,
             hidden=[4],
             **options,
         )
@@ -65,25 +66,11 @@ def test_baselines_and_causality_lower_the_variance():
     assert variance(baseline="optimal", weighting="episode_return") < 0.7 * whole
 
 
-def feed(agent, steps, length):
-    """Made-up steps. Returns the observations, actions, rewards and ends."""
-    random = np.random.default_rng(0)
-    x, rewards = random.uniform(-1, 1, (steps + 1, 2)), random.normal(size=steps)
-    done, actions = np.arange(steps) % length == length - 1, []
-    for t in range(steps):
-        actions.append(agent.act(x[t]))
-        agent.observe(rewards[t], x[t + 1], done[t], False)
-    return x[:-1], np.array(actions), rewards, done
-
-
 def starting(algorithm, actions, **options):
     start = randomized(ps.Policy(box(2), actions, hidden=[9], normalize=False))
     return start, algorithm(
         observation_space=box(2), action_space=actions, policy=start, gamma=0.9, **PLAIN | options
     )
-
-
-ACTIONS = [box(2, -np.inf, np.inf, float), spaces.Discrete(3)]
 
 
 @pytest.mark.parametrize("actions", ACTIONS, ids=str)
@@ -101,12 +88,6 @@ def test_reinforce_takes_the_step_of_its_equation(actions, discounted):
     )
     expected = 0.1 * weights @ ps.estimate.scores(start, x, a) / 10
     np.testing.assert_allclose(agent.policy.parameters - start.parameters, expected, atol=2e-6)
-
-
-def first_advantages(rewards, done):
-    """The critic starts at zero."""
-    advantages = ps.estimate.returns(rewards, done, gamma=0.9 * 0.95)
-    return (advantages - advantages.mean()) / advantages.std()
 
 
 @pytest.mark.parametrize("actions", ACTIONS, ids=str)
@@ -166,7 +147,7 @@ def critic_value(agent):
     return (saved["critic.targets.mean"] + spread * saved["critic.parameters"].sum()).item()
 
 
-@pytest.mark.parametrize("algorithm", [ps.A2C, ps.PPO])
+@pytest.mark.parametrize("algorithm", [ps.A2C, ps.PPO, ps.NPG, ps.TRPO])
 @pytest.mark.parametrize(("terminates", "value"), [(False, 10), (True, 1 / (1 - 0.9 * 0.8))])
 def test_a_critic_bootstraps_through_a_time_limit_only(algorithm, terminates, value):
     env = Scripted(
@@ -175,7 +156,7 @@ def test_a_critic_bootstraps_through_a_time_limit_only(algorithm, terminates, va
     agent = algorithm(
         env, gamma=0.9, gae_lambda=0, critic="linear", rollout_steps=20, critic_learning_rate=0.05
     )
-    agent.learn(iterations=1500)
+    agent.learn(iterations=600)
     assert critic_value(agent) == pytest.approx(value, rel=0.02)
 
 
@@ -216,5 +197,7 @@ def test_the_learning_rate_falls_over_its_own_length():
             agent.update()
         return np.linalg.norm(agent.policy.parameters - start.parameters)
 
-    assert second_step(decay_steps=20) / second_step() == pytest.approx(0.525, rel=1e-3)
-    assert second_step(decay_steps=5) / second_step() == pytest.approx(0.05, rel=1e-3)
+    assert second_step(decay_steps=20) / second_step(decay_steps=0) == pytest.approx(
+        0.525, rel=1e-3
+    )
+    assert second_step(decay_steps=5) / second_step(decay_steps=0) == pytest.approx(0.05, rel=1e-3)

@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 
 import policysearch as ps
 from policysearch import _core, _files
-from support import Scripted, bits, run_python, tensors
+from support import Subject, bits, run_python, tensors
 
 TASK = "Pendulum-v1"
 
@@ -19,31 +19,36 @@ def path(tmp_path):
 
 
 def test_saving_and_loading_leaves_the_bits_of_an_unbroken_run(algorithm, path):
-    unbroken, agent = algorithm(TASK, seed=5), algorithm(TASK, seed=5)
+    unbroken, agent = algorithm(algorithm.task, seed=5), algorithm(algorithm.task, seed=5)
     expected = unbroken.learn(iterations=6)
     agent.learn(iterations=3)
     for threads in (1, 7):
         agent.save(path)
         agent = ps.load(path, threads=threads)
-    assert type(agent) is algorithm
+    assert type(agent) is algorithm.cls
     np.testing.assert_array_equal(agent.learn(iterations=3)["return"], expected["return"][3:])
     assert bits(agent) == bits(unbroken)
 
 
-def test_a_policy_scores_the_same_in_a_new_process(algorithm, path):
-    agent = algorithm(TASK)
-    agent.learn(iterations=3)
-    agent.policy.save(path)
+def test_policies_score_the_same_in_a_new_process(tmp_path):
+    expected = []
+    for name in ps.algorithms:
+        algorithm = Subject(name)
+        agent = algorithm(algorithm.task)
+        agent.learn(iterations=3)
+        agent.policy.save(tmp_path / name)
+        expected.append(ps.evaluate(agent.policy, algorithm.task, 9, deterministic=False).mean)
     printed = run_python(f"""
         import policysearch as ps
-        policy = ps.load({str(path)!r})
-        print(ps.evaluate(policy, policy.env_id, 9).mean)
+        for name in ps.algorithms:
+            policy = ps.load({str(tmp_path)!r} + "/" + name)
+            print(ps.evaluate(policy, policy.env_id, 9, deterministic=False).mean)
     """)
-    assert float(printed) == ps.evaluate(agent.policy, TASK, 9).mean
+    assert list(map(float, printed.split())) == expected
 
 
 def test_a_python_environment_resumes_on_fresh_seeds(algorithm, path):
-    first, second = Scripted(length=7), Scripted(length=7)
+    first, second = algorithm.scripted(length=7), algorithm.scripted(length=7)
     agent = algorithm(first)
     agent.learn(iterations=1, checkpoint=path)
     with pytest.raises(ValueError, match="Give env="):
@@ -59,8 +64,10 @@ def test_a_checkpoint_moves_between_a_twin_and_gymnasiums_own(path):
 
 
 def test_a_starting_policy_of_another_shape_is_restored(algorithm, path):
-    env = ps.make(TASK)
-    agent = algorithm(TASK, policy=ps.Policy(env.observation_space, env.action_space, hidden=[5]))
+    env = ps.make(algorithm.task)
+    agent = algorithm(
+        algorithm.task, policy=ps.Policy(env.observation_space, env.action_space, hidden=[5])
+    )
     agent.learn(iterations=1, checkpoint=path)
     assert bits(ps.load(path)) == bits(agent)
 

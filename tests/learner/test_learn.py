@@ -3,17 +3,17 @@
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import policysearch as ps
-from support import Scripted, bits, box
+from support import Scripted, Subject, bits, box
 
 TASK = "Pendulum-v1"
 
 
 def test_any_number_of_threads_gives_the_same_bits(algorithm):
-    agents = [algorithm(TASK, threads=threads, num_envs=70) for threads in (1, 2, 7)]
+    agents = [algorithm(algorithm.task, threads=threads, num_envs=70) for threads in (1, 2, 7)]
     histories = [agent.learn(iterations=4) for agent in agents]
     assert len({bits(agent) for agent in agents}) == 1
     for name in histories[0].keys() - {"seconds"}:
@@ -28,12 +28,12 @@ def test_splitting_by_rows_or_by_network_gives_the_same_bits():
 
 
 def test_two_calls_equal_one_whatever_happens_between(algorithm, tmp_path):
-    whole, parts = algorithm(TASK), algorithm(TASK)
+    whole, parts = algorithm(algorithm.task), algorithm(algorithm.task)
     whole.learn(iterations=4)
 
     def meddle(agent, metrics):
         assert metrics["steps"] == agent.steps
-        ps.evaluate(agent.policy, TASK, 3, deterministic=False)
+        ps.evaluate(agent.policy, algorithm.task, 3, deterministic=False)
         agent.save(tmp_path / "run.safetensors")
 
     parts.learn(iterations=1)
@@ -45,7 +45,7 @@ def test_two_calls_equal_one_whatever_happens_between(algorithm, tmp_path):
 
 def test_zero_is_a_seed_like_any_other(algorithm):
     def learned(**seed):
-        agent = algorithm(TASK, **seed)
+        agent = algorithm(algorithm.task, **seed)
         agent.learn(iterations=2)
         return agent.policy.parameters.tobytes()
 
@@ -140,7 +140,7 @@ def test_a_diverging_update_is_undone():
 )
 def test_a_bad_option_is_explained(algorithm, options, message):
     with pytest.raises((ValueError, TypeError), match=message):
-        algorithm(TASK, **options)
+        algorithm(algorithm.task, **options)
 
 
 def test_a_rollout_too_large_for_memory_is_refused():
@@ -160,12 +160,13 @@ def small_values(option):
     return name, by_kind[kind]
 
 
-@given(data=st.data(), name=st.sampled_from(list(ps.algorithms)))
-def test_any_options_learn_and_resume(data, name, tmp_path_factory):
-    algorithm = ps.algorithms[name]
-    strategies = dict(map(small_values, algorithm._algorithm.describe_options()))
+@pytest.mark.parametrize("algorithm", list(map(Subject, ps.algorithms)), ids=list(ps.algorithms))
+@settings(max_examples=15)
+@given(data=st.data())
+def test_any_options_learn_and_resume(algorithm, data, tmp_path_factory):
+    strategies = dict(map(small_values, algorithm.cls._algorithm.describe_options()))
     options = data.draw(st.fixed_dictionaries({}, optional=strategies))
-    agent = algorithm(data.draw(st.sampled_from([TASK, "MountainCarContinuous-v0"])), **options)
+    agent = algorithm(algorithm.task, **options)
     path = tmp_path_factory.mktemp("any") / "run.safetensors"
     try:
         agent.learn(iterations=1, checkpoint=path)
@@ -173,7 +174,7 @@ def test_any_options_learn_and_resume(data, name, tmp_path_factory):
     except ps.NumericalError:
         assert (
             max(agent.options.get(x) or 0 for x in ("learning_rate", "critic_learning_rate")) == 1
-            or agent.options["optimizer"] == "sgd"
+            or agent.options.get("optimizer") == "sgd"
         )
     else:
         resumed = ps.load(path)

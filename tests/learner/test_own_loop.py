@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from gymnasium import spaces
 
 import policysearch as ps
 from support import bits, box
@@ -26,11 +27,11 @@ def drive(agent, env, steps, between=lambda agent: agent):
 
 
 def test_manual_updates_equal_automatic_ones(algorithm):
-    env = ps.make("Pendulum-v1")
+    env = ps.make(algorithm.task)
     auto, manual = (
-        drive(unattached(algorithm, env, update=x), env, 5000) for x in ("auto", "manual")
+        drive(unattached(algorithm, env, update=x), env, 6500) for x in ("auto", "manual")
     )
-    assert auto.steps == 5000
+    assert auto.steps == 6500
     np.testing.assert_array_equal(auto.policy.parameters, manual.policy.parameters)
     assert (auto.policy.parameters != unattached(algorithm, env).policy.parameters).any()
 
@@ -42,23 +43,25 @@ def test_a_checkpoint_between_act_and_observe_resumes_there(algorithm, tmp_path)
         agent.save(tmp_path / "loop.safetensors")
         return ps.load(tmp_path / "loop.safetensors")
 
-    env = ps.make("Pendulum-v1")
+    env = ps.make(algorithm.task)
     assert bits(drive(unattached(algorithm, env), env, 4500, reload)) == bits(
         drive(unattached(algorithm, env), env, 4500)
     )
 
 
 def test_a_batch_of_environments_learns_a_bandit(algorithm):
-    agent = algorithm(observation_space=box(1), action_space=box(1, 0, 10), num_envs=8)
+    actions = box(1, 0, 10) if algorithm.suits(box(1)) else spaces.Discrete(10)
+    options = {"updates_per_step": 1 / 8} if "replay_size" in algorithm.options else {}
+    agent = algorithm(observation_space=box(1), action_space=actions, num_envs=8, **options)
     observations = np.zeros((8, 1))
     for _ in range(5000):
-        actions = agent.act(observations)
-        agent.observe(-((actions[:, 0] - 7) ** 2), observations, np.ones(8, bool), False)
+        taken = agent.act(observations).ravel()
+        agent.observe(-((taken - 7) ** 2), observations, np.ones(8, bool), False)
     assert agent.policy([0]) == pytest.approx(7, abs=0.7)
 
 
 def test_misuse_changes_nothing(algorithm):
-    agent = algorithm(observation_space=box(2), action_space=box(1))
+    agent = algorithm(observation_space=box(2), action_space=algorithm.actions)
     assert agent.update() is None
     with pytest.raises(ValueError, match="Call act before"):
         agent.observe(1, [0, 0])
@@ -77,4 +80,4 @@ def test_misuse_changes_nothing(algorithm):
             call()
     assert bits(agent) == before
     with pytest.raises(ValueError, match="steps its own environment"):
-        algorithm("Pendulum-v1").act([1, 0, 0])
+        algorithm(algorithm.scripted()).act([1, 0])

@@ -2,6 +2,7 @@ import signal
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import policysearch as ps
@@ -31,6 +32,11 @@ def endless_calls():
         "python": lambda: ps.PPO(Scripted(), rollout_steps=10**7).learn(),
         "episode": lambda: ps.evaluate(stuck, "policysearch/ShortCorridor-v0", max_steps=10**12),
         "episodes": lambda: ps.evaluate(policy, TASK, 10**6),
+        "updates": lambda: ps.SAC(TASK, updates_per_step=10**6).learn(),
+        "online": lambda: ps.QLearning("MountainCar-v0", iteration_steps=10**9).learn(),
+        "natural": lambda: ps.NPG(TASK, policy=policy, epochs=10**9, cg_iterations=10**9).learn(),
+        "fisher": lambda: ps.estimate.fisher(ps.PPO(TASK).policy, np.zeros((10**7, 3))),
+        "predict": lambda: ps.tabular.predict(TASK, ps.PPO(TASK).policy, episodes=10**12),
         "collect": lambda: ps.Collector(TASK).collect(policy, 10**6),
         "fit": lambda: ps.Critic(policy.action_space).fit([[0], [1]], [0, 1], epochs=10**12),
     }
@@ -48,20 +54,20 @@ def test_ctrl_c_ends_a_long_call(name, interrupt_after):
 def test_an_interrupted_agent_saves_and_continues_with_the_same_bits(
     algorithm, interrupt_after, tmp_path
 ):
-    options = {"hidden": [300, 300], "num_envs": 40}  # long enough for stops within an iteration
+    options = {"hidden": [100, 100], "num_envs": 40}  # long enough for stops within an iteration
     agent, path, log = (
-        algorithm(TASK, **options),
+        algorithm(algorithm.task, **options),
         tmp_path / "run.safetensors",
         tmp_path / "log.csv",
     )
-    for seconds in (0.05, 0.13, 0.21):
+    for seconds in (0.02, 0.05, 0.11):
         interrupt_after(seconds)
         with pytest.raises(KeyboardInterrupt):
             agent.learn(10**12, log=log)
         agent.save(path)
         agent = ps.load(path)
     agent.learn(iterations=1, log=log)
-    unbroken = algorithm(TASK, **options)
+    unbroken = algorithm(algorithm.task, **options)
     steps = ps.History.read_csv(log)["steps"]
     assert unbroken.learn(iterations=len(steps))["steps"].tolist() == steps.tolist()
     assert bits(agent) == bits(unbroken)
@@ -82,13 +88,13 @@ def test_a_rollout_interrupted_halfway_goes_on_from_there(interrupt_after, tmp_p
 
 
 def test_two_threads_take_turns_with_one_agent(algorithm, tmp_path):
-    agent, alone = algorithm(TASK), algorithm(TASK)
+    agent, alone = algorithm(algorithm.task), algorithm(algorithm.task)
     threads = [threading.Thread(target=agent.learn, kwargs={"iterations": 5}) for _ in range(2)]
     for thread in threads:
         thread.start()
     while any(thread.is_alive() for thread in threads):
         agent.save(tmp_path / "run.safetensors")
-        ps.evaluate(agent.policy, TASK, 40)
+        ps.evaluate(agent.policy, algorithm.task, 40)
         time.sleep(0.001)
     alone.learn(iterations=10)
     assert bits(agent) == bits(alone)

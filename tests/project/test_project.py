@@ -78,3 +78,13 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
     ):
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("example", "arguments"),
+    [("lecture_corridor", "--seeds 2"), ("quadratic_bandit", "--seeds 1 --steps 300")],
+)
+def test_an_example_draws_its_picture(example, arguments, tmp_path):
+    command = [sys.executable, ROOT / "examples" / f"{example}.py", *arguments.split()]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    assert list(tmp_path.glob("*.png"))

@@ -9,7 +9,7 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kPeriod{50};
 
 thread_local InterruptCheck* current_check = nullptr;
-thread_local const std::atomic<bool>* current_failure = nullptr;
+thread_local const SharedFailure* current_failure = nullptr;
 
 }  // namespace
 
@@ -19,13 +19,13 @@ InterruptCheck::InterruptCheck(void (*check)())
 InterruptCheck::~InterruptCheck() { current_check = outer_; }
 
 SharedFailure::SharedFailure(const std::atomic<bool>& failed)
-    : outer_(std::exchange(current_failure, &failed)) {}
+    : failed_(failed), outer_(std::exchange(current_failure, this)) {}
 
 SharedFailure::~SharedFailure() { current_failure = outer_; }
 
 void poll_interrupt() {
-  if (current_failure != nullptr && current_failure->load(std::memory_order_relaxed)) {
-    throw SharedFailure::Abandoned{};
+  for (const SharedFailure* job = current_failure; job != nullptr; job = job->outer_) {
+    if (job->failed_.load(std::memory_order_relaxed)) throw SharedFailure::Abandoned{};
   }
   if (InterruptCheck* check = current_check;
       check != nullptr && check->check_ != nullptr && Clock::now() >= check->due_) {

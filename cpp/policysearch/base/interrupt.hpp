@@ -36,7 +36,9 @@ class SharedFailure {
   SharedFailure& operator=(const SharedFailure&) = delete;
 
  private:
-  const std::atomic<bool>* outer_;
+  friend void poll_interrupt();
+  const std::atomic<bool>& failed_;
+  const SharedFailure* outer_;
 };
 
 void poll_interrupt();

@@ -44,39 +44,44 @@ bool spin_until(const Condition& ready) {
   return true;
 }
 
-}  // namespace
-
-class ThreadPool::Crew {
+// Tasks are claimed, not assigned, so the caller never waits for a worker that has not started.
+class alignas(128) Job {
  public:
-  explicit Crew(int workers) {
-    workers_.reserve(workers);
-    try {
-      while (std::ssize(workers_) < workers) workers_.emplace_back([this] { serve(); });
-    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
-      // The system allows no more threads. Results do not depend on their number.
-    }
-  }
-
-  ~Crew() {
-    stopping_ = true;
-    wake();
-    for (std::thread& worker : workers_) worker.join();
-  }
-
-  bool inherited() const { return generation_ != fork_generation(); }
-
-  // Tasks are claimed, not assigned, so the caller never waits for a worker that has not started.
-  void run(Index count, FunctionRef<void(Index)> task) {
+  // Offers all tasks but the first, which is the caller's.
+  void post(Index count, const FunctionRef<void(Index)>& task) {
     task_ = &task;
     count_ = count;
     failed_.store(false, std::memory_order_relaxed);
     unfinished_.store(count, std::memory_order_relaxed);
     unclaimed_ = count - 1;
-    if (parked_ > 0) wake();
+  }
+
+  bool has_tasks() const { return unclaimed_ > 0; }
+
+  void claim_tasks() {
+    for (Index left = unclaimed_; left > 0;) {
+      if (unclaimed_.compare_exchange_weak(left, left - 1)) {
+        perform(count_ - left);
+        left = unclaimed_;
+      }
+    }
+  }
+
+  // The caller's part. While it waits for the others, it works on `other` if there is one.
+  void see_through(Job* other) {
     perform(0);
     claim_tasks();
     const auto finished = [this] { return unfinished_.load(std::memory_order_acquire) == 0; };
-    for (spin_until(finished); !finished(); std::this_thread::sleep_for(50us)) {
+    const auto needed = [&] { return finished() || (other != nullptr && other->has_tasks()); };
+    for (bool patient = true; !finished();) {
+      if (patient) {
+        patient = spin_until(needed);
+      } else {
+        std::this_thread::sleep_for(50us);
+        patient = needed();
+      }
+      if (finished()) break;
+      if (other != nullptr) other->claim_tasks();
       record_failure_of(poll_interrupt);
     }
     if (error_) std::rethrow_exception(std::exchange(error_, nullptr));
@@ -102,19 +107,65 @@ class ThreadPool::Crew {
     unfinished_.fetch_sub(1, std::memory_order_release);
   }
 
-  void claim_tasks() {
-    for (Index left = unclaimed_; left > 0;) {
-      if (unclaimed_.compare_exchange_weak(left, left - 1)) {
-        perform(count_ - left);
-        left = unclaimed_;
-      }
+  std::atomic<Index> unclaimed_ = 0;
+  std::atomic<Index> unfinished_ = 0;
+  const FunctionRef<void(Index)>* task_ = nullptr;
+  Index count_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr error_;
+};
+
+// Holds a flag for as long as it lives, if nobody else did.
+class Claim {
+ public:
+  explicit Claim(std::atomic<bool>& flag)
+      : flag_(flag.load(std::memory_order_relaxed) || flag.exchange(true) ? nullptr : &flag) {}
+  ~Claim() {
+    if (flag_ != nullptr) flag_->store(false, std::memory_order_release);
+  }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  explicit operator bool() const { return flag_ != nullptr; }
+
+ private:
+  std::atomic<bool>* flag_;
+};
+
+}  // namespace
+
+class ThreadPool::Crew {
+ public:
+  explicit Crew(int workers) {
+    workers_.reserve(workers);
+    try {
+      while (std::ssize(workers_) < workers) workers_.emplace_back([this] { serve(); });
+    } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch)
+      // The system allows no more threads. Results do not depend on their number.
     }
   }
 
+  ~Crew() {
+    stopping_ = true;
+    wake();
+    for (std::thread& worker : workers_) worker.join();
+  }
+
+  bool inherited() const { return generation_ != fork_generation(); }
+
+  void run(Index count, FunctionRef<void(Index)> task, bool is_pair) {
+    Job& job = is_pair ? pair_ : job_;
+    job.post(count, task);
+    if (parked_ > 0) wake();
+    job.see_through(is_pair ? &job_ : nullptr);
+  }
+
+ private:
   void serve() {
-    const auto wanted = [this] { return unclaimed_ > 0 || stopping_; };
+    const auto wanted = [this] { return job_.has_tasks() || pair_.has_tasks() || stopping_; };
     while (!stopping_) {
-      claim_tasks();
+      pair_.claim_tasks();
+      job_.claim_tasks();
       if (spin_until(wanted)) continue;
       std::unique_lock lock(mutex_);
       ++parked_;
@@ -128,15 +179,11 @@ class ThreadPool::Crew {
     bell_.notify_all();
   }
 
-  std::atomic<Index> unclaimed_ = 0;
-  std::atomic<Index> unfinished_ = 0;
-  const FunctionRef<void(Index)>* task_ = nullptr;
-  Index count_ = 0;
+  Job job_;
+  Job pair_;
   std::atomic<int> parked_ = 0;
   std::atomic<bool> stopping_ = false;
-  std::atomic<bool> failed_ = false;
   int generation_ = fork_generation();
-  std::exception_ptr error_;
   std::mutex mutex_;
   std::condition_variable bell_;
   std::vector<std::thread> workers_;
@@ -156,24 +203,29 @@ void ThreadPool::forget_crew_after_fork() {
     const Crew* leaked = crew_.release();
 }
 
+ThreadPool::Crew& ThreadPool::crew() {
+  forget_crew_after_fork();
+  if (!crew_) crew_ = std::make_unique<Crew>(threads_ - 1);
+  return *crew_;
+}
+
 void ThreadPool::run(Index count, FunctionRef<void(Index)> task) {
-  if (count <= 1 || threads_ == 1 || busy_.load(std::memory_order_relaxed) ||
-      busy_.exchange(true)) {
-    for (Index index = 0; index < count; ++index) {
-      if (index > 0) poll_interrupt();
-      task(index);
-    }
-    return;
+  if (count > 1 && threads_ > 1) {
+    if (const Claim claim(busy_); claim) return crew().run(count, task, false);
   }
-  try {
-    forget_crew_after_fork();
-    if (!crew_) crew_ = std::make_unique<Crew>(threads_ - 1);
-    crew_->run(count, task);
-  } catch (...) {
-    busy_ = false;
-    throw;
+  for (Index index = 0; index < count; ++index) {
+    if (index > 0) poll_interrupt();
+    task(index);
   }
-  busy_.store(false, std::memory_order_release);
+}
+
+void ThreadPool::run_pair(FunctionRef<void()> first, FunctionRef<void()> second) {
+  const auto task = [&](Index index) { index == 0 ? first() : second(); };
+  const Claim paired(paired_);
+  Crew* ready = nullptr;
+  if (const Claim claim(busy_); claim && paired && threads_ > 1) ready = &crew();
+  if (ready != nullptr) return ready->run(2, task, true);
+  run(2, task);
 }
 
 }  // namespace policysearch

@@ -30,12 +30,18 @@ class ThreadPool {
     run(ceil_div(count, length), [&](Index index) { task(Range{0, count}.piece(index, length)); });
   }
 
+  // Runs two long tasks at once. Either may use the pool, so the thread that finishes first goes
+  // on to help the other.
+  void run_pair(FunctionRef<void()> first, FunctionRef<void()> second);
+
  private:
   class Crew;
+  Crew& crew();
   void forget_crew_after_fork();
 
   int threads_;
   std::atomic<bool> busy_ = false;
+  std::atomic<bool> paired_ = false;
   std::unique_ptr<Crew> crew_;
 };
 

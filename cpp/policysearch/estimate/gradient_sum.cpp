@@ -57,7 +57,7 @@ void side_by_side(ThreadPool& pool, Index batch_size, FunctionRef<void()> first,
     first();
     second();
   } else {
-    pool.run(2, [&](Index task) { task == 0 ? first() : second(); });
+    pool.run_pair(first, second);
   }
 }
 

@@ -11,6 +11,10 @@ struct A2cOptions : RolloutOptions {
   A2cOptions() {
     steps_per_update = 256;
     max_grad_norm = 0.5;
+    gae_lambda = 0.8;
+    learning_rate = 5e-4;
+    critic.learning_rate = 3e-3;
+    decay_steps = 1'000'000;
   }
 };
 

@@ -23,7 +23,7 @@ struct ActorCriticOptions : OnlineOptions {
 
   ActorCriticOptions() {
     num_envs = 16;
-    learning_rate = 2e-4;
+    learning_rate = 1e-4;
     decay_steps = 1'000'000;
   }
 

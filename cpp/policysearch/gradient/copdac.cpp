@@ -20,8 +20,8 @@ struct CopdacOptions : OnlineOptions {
 
   CopdacOptions() {
     num_envs = 16;
-    policy.kind = "linear";
-    policy.initial_std = 0.3;
+    policy.hidden = {32, 32};
+    policy.initial_std = 0.2;
     learning_rate = 3e-4;
     critic.learning_rate = 3e-3;
     decay_steps = 1'000'000;
@@ -130,7 +130,7 @@ class Copdac final : public OnlineRule {
     backward(policy_part_, [&](Index k, Index lane) {
       const Floats slope = share * load(slopes[k] + lane);
       return policy().spaces().action.bounded(k)
-                 ? within_bounds(load(pass.outputs[k] + lane), slope)
+                 ? within_bounds(load(pass.outputs[k] + lane), slope, share)
                  : slope;
     });
   }

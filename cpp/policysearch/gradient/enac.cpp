@@ -18,7 +18,8 @@ struct EnacOptions : EpisodeOptions {
   double damping = 0.01;
 
   EnacOptions() {
-    policy.kind = "linear";
+    policy.hidden = {16};  // a regression on a few episodes cannot fix many parameters
+    discount_gradient = true;
     episodes_per_update = 32;
     num_envs = 32;
     decay_steps = 1'000'000;
@@ -74,7 +75,7 @@ class Enac final : public OnPolicyRule {
         ridge_regression(features_.view(), returns_, options_.damping, pool);
 
     // The floor bounds the step where the policy has become so sure that F vanishes.
-    constexpr double kLeastCurvature = 1e-4;
+    constexpr double kLeastCurvature = 1e-6;
     std::vector<double> image(size);
     product_.compute(policy(), scores.inputs(), natural, image, pool);
     const double curvature = dot(natural, image) + kLeastCurvature * dot(natural, natural);

@@ -116,7 +116,8 @@ Metrics OffPolicyRule::update(ThreadPool& pool) {
 
 void OffPolicyRule::learn(const Transitions& steps, Chosen environments, ThreadPool& pool) {
   for (Index row = 0; row < steps.size(); ++row) replay_.add(environments[row], steps, row);
-  if (!warming_up()) owed_ += options_.updates_per_step * static_cast<double>(steps.size());
+  owed_ +=
+      options_.updates_per_step * static_cast<double>(std::min(steps.size(), steps_since_warmup()));
   work_off_debt(pool);
 }
 

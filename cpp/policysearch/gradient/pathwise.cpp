@@ -43,7 +43,7 @@ void add_pathwise_gradient(const Policy& policy, Pass& pass, Block actions,
       // tanh's slope is 1 - a², and the log of that, which is part of the entropy, has slope -2a.
       store(slopes[row] + lane, policy.options().squash
                                     ? slope * max(fma(-a, a, 1), 0) - 2 * entropy_weight * a
-                                    : within_bounds(load(actions[row] + lane), slope));
+                                    : within_bounds(load(actions[row] + lane), slope, share));
     }
   }
   const Approximator& approximator = policy.approximator();

@@ -10,9 +10,12 @@
 
 namespace policysearch {
 
-// Clipping has no slope beyond the bounds, so there a gradient counts only if it points back in.
-inline simd::Floats within_bounds(simd::Floats action, simd::Floats slope) {
-  return zero_unless((abs(action) < 1) | (action * slope < 0), slope);
+// Clipping has no slope beyond the bounds, so there a gradient counts only if it points back in. A
+// pull toward the bound, of `weight` times the excess, keeps actions where their effect can be
+// seen.
+inline simd::Floats within_bounds(simd::Floats action, simd::Floats slope, float weight) {
+  const simd::Floats excess = action - clamp(action, -1, 1);
+  return zero_unless(excess * slope <= 0, slope) - weight * excess;
 }
 
 // `bounded` may be `own`.

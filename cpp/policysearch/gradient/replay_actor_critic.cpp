@@ -18,7 +18,8 @@ struct ReplayActorCriticOptions : OffPolicyOptions {
     num_envs = 16;
     replay_size = 50'000;
     updates_per_step = 1.0 / 32;
-    learning_rate = 5e-4;
+    learning_rate = 2e-4;
+    critic.learning_rate = 3e-3;
     decay_steps = 1'000'000;
   }
 

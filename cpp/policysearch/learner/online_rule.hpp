@@ -87,6 +87,7 @@ class OnlineRule : public StepRule {
   Policy& learned_policy() { return policy_; }
   const ValueUnits& units() const { return units_; }
   bool warming_up() const { return seen_ < options_.warmup_steps; }
+  Index steps_since_warmup() const { return std::max<Index>(seen_ - options_.warmup_steps, 0); }
   Index stored_steps() const { return rollout_.steps(); }
   Index stored_episodes() const { return rollout_.episodes(); }
   double decay() const { return options_.decay(seen_); }

@@ -8,7 +8,7 @@ namespace policysearch::systems {
 
 template <Index kSize>
 struct QuadraticBandit {
-  static constexpr Index kStates = 1, kActions = kSize, kObservations = 1, kMaxSteps = 1;
+  static constexpr Index kStates = 1, kActions = kSize, kObservations = 1, kMaxSteps = 0;
   static constexpr double kBest = 4, kLargest = 10;
 
   static Spaces spaces() {

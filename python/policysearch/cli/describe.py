@@ -62,7 +62,8 @@ def run_list(arguments: argparse.Namespace) -> Result:
         "algorithms": {name: algorithm.summary for name, algorithm in ALGORITHMS.items()},
         "tasks": {name: task.summary for name, task in TASKS.items()},
         "presets": {
-            name: "for " + ", ".join(Settings(path).algorithms) for name, path in PRESETS.items()
+            name: f"{preset.env}: {', '.join(preset.algorithms)}"
+            for name, preset in zip(PRESETS, map(Settings, PRESETS.values()), strict=True)
         },
     }
     if arguments.topic in topics:

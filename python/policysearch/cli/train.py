@@ -68,6 +68,8 @@ def _settings(
     values = saved.values(algorithm) if saved else {}
     if preset:  # saved options would hide a preset that differs from them
         values = {name: value for name, value in values.items() if name in RUN_KEYS}
+    if preset and preset[0].env is not None:
+        values.setdefault("env", preset[0].env)
     for file in files:
         values |= file.values(algorithm)
     if imports_module(str(values.get("env"))) and arguments.env is None:
