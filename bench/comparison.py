@@ -1,4 +1,4 @@
-"""Steps and seconds until each algorithm's defaults first solve a task: medians over seeds, one core."""
+"""Steps and seconds until an algorithm's defaults first solve a task: medians, on one core."""
 
 import argparse
 import math

@@ -57,9 +57,8 @@ def main():
     def draw(axes, label, **options):
         curve = learning_curve(seeds, **options)
         axes.plot(curve, linewidth=0.7, label=label)
-        print(
-            f"{label}: {curve[100:200].mean():.1f} in episodes 100 to 200, {curve[-100:].mean():.1f} in the last 100"
-        )
+        early, late = curve[100:200].mean(), curve[-100:].mean()
+        print(f"{label}: {early:.1f} in episodes 100 to 200, {late:.1f} in the last 100")
 
     for power in (-12, -13, -14):
         draw(rates, f"step size 2^{power}", baseline="none", learning_rate=2.0**power)

@@ -116,7 +116,7 @@ CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac"}
 
 
 class Subject:
-    """An algorithm under test. Calling it makes an agent with small networks and short iterations."""
+    """An algorithm under test. It makes agents with small networks and short iterations."""
 
     def __init__(self, name):
         self.name, self.cls = name, ps.algorithms[name]

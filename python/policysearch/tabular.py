@@ -30,7 +30,7 @@ def _probabilities(pi: ArrayLike | Policy, states: int, actions: int) -> NDArray
         return pi.probabilities(_labels(pi.observation_space))
     table = np.asarray(pi, float)
     if table.shape == (states,) and np.isin(table, range(actions)).all():
-        return (table[:, None] == np.arange(actions)).astype(float)
+        return np.equal.outer(table, np.arange(actions)).astype(np.float64)
     if table.shape != (states, actions):
         raise ValueError(
             f"The policy must be probabilities of shape {(states, actions)}, or an action from 0 "
@@ -61,8 +61,8 @@ class MDP(NativeProblem):
         inner: Any = (make_by_id(env) if isinstance(env, str) else env).unwrapped
         if not hasattr(inner, "P") or not hasattr(inner, "initial_state_distrib"):
             raise ValueError(
-                f"{inner} has no table of transitions (P and initial_state_distrib), as FrozenLake, "
-                "CliffWalking and Taxi do. Estimate its values with tabular.predict."
+                f"{inner} has no table of transitions (P and initial_state_distrib), as "
+                "FrozenLake, CliffWalking and Taxi do. Estimate its values with tabular.predict."
             )
         states, actions = int(inner.observation_space.n), int(inner.action_space.n)
         _core.Mdp.require_size(states, actions)
@@ -116,7 +116,7 @@ class MDP(NativeProblem):
 
 
 class Values:
-    """What `predict` learned. Call it with an observation or a batch; Q has a last axis of actions."""
+    """What `predict` learned, to call on an observation or a batch. Q has an axis of actions."""
 
     def __init__(self, prediction: _core.Prediction, space: _core.Space, of_actions: bool) -> None:
         self._prediction = prediction

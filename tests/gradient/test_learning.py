@@ -102,12 +102,12 @@ def test_reinforce_finds_the_corridors_best_mixture():
 
 
 def test_units_do_not_matter(algorithm):
-    """The first observation says where to aim, the second is constant, and each step ends an episode."""
+    """The first observation says where to aim, and the second is constant."""
     low, high = np.array([2, -1e-3, -1e6]), np.array([10, 1e-3, 1e6])
     continuous = algorithm.suits(box(1))
     actions = spaces.Box(low, high, dtype=float) if continuous else spaces.Discrete(5, start=-2)
 
-    def errors(choose, aims):
+    def errors(choose, aims, scale, shift):
         chosen = choose(np.column_stack([aims * scale + shift, np.full(len(aims), 5)]))
         unit = (2 * chosen - low - high) / (high - low) if continuous else chosen[:, None] / 2
         return np.mean((unit - aims[:, None] * 0.8) ** 2, axis=1)
@@ -123,8 +123,8 @@ def test_units_do_not_matter(algorithm):
         )
         random = np.random.default_rng(0)
         for _ in range(5000 if algorithm.name in ("npg", "trpo") else 2000):
-            rewards = -pay * errors(agent.act, random.uniform(-1, 1, 16))
+            rewards = -pay * errors(agent.act, random.uniform(-1, 1, 16), scale, shift)
             agent.observe(rewards, np.full((16, 2), shift), True, False)
         assert (
-            errors(agent.policy, np.linspace(-1, 1, 50)).mean() < 0.05
+            errors(agent.policy, np.linspace(-1, 1, 50), scale, shift).mean() < 0.05
         )  # doing nothing gives 0.22

@@ -36,7 +36,7 @@ def slope(function, parameters):
 
 
 def one_update(algorithm, actions, **options):
-    """On many copies of one step, from random networks. Returns the action and the tensors around it."""
+    """On many copies of one step, from random networks. Returns the tensors around it."""
     options |= {
         "hidden": [5],
         "activation": "tanh",

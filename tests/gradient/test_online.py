@@ -110,7 +110,7 @@ def test_a_critic_bootstraps_through_a_time_limit_only(name, terminates, value):
 
 @pytest.mark.parametrize("name", BOOTSTRAPPING)
 def test_the_bootstrap_is_from_the_true_last_observation(name):
-    """Episodes are cut after a step. A positive action costs a little, but leads to where it pays."""
+    """Episodes are cut after a step. A positive action costs, but leads to where it pays."""
     algorithm, starts = Subject(name), itertools.cycle([0, 0, 0, 1])
     env = algorithm.scripted(
         observation_space=spaces.Discrete(2),
