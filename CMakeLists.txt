@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20...4.1)
 project(policysearch VERSION 0.1.0 LANGUAGES CXX)
 
 option(POLICYSEARCH_PYTHON "Build the Python module" ${SKBUILD})
+option(POLICYSEARCH_QUICK_BUILD "Use precompiled headers and unity builds" ON)
 option(POLICYSEARCH_TESTS "Build the C++ tests (needs GoogleTest)" OFF)
 option(POLICYSEARCH_BENCHMARKS "Build the microbenchmarks (needs Google Benchmark)" OFF)
 
@@ -33,7 +34,7 @@ function(policysearch_tune target)
                          -fno-trapping-math -Wall -Wextra -Wno-ignored-attributes)
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     target_compile_options(${target} PRIVATE -Wno-restrict) # GCC 12 misjudges "text" + string
-    if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    if(POLICYSEARCH_QUICK_BUILD)
       # A precompiled header loses the pragmas that silence false alarms within libraries.
       target_compile_options(${target} PRIVATE -Wno-stringop-overflow -Wno-array-bounds
                              -Wno-uninitialized -Wno-maybe-uninitialized)
@@ -51,9 +52,11 @@ target_compile_features(policysearch_core PUBLIC cxx_std_20)
 target_compile_definitions(policysearch_core PRIVATE POLICYSEARCH_ISA="${POLICYSEARCH_LEVEL}")
 target_link_libraries(policysearch_core PRIVATE Eigen3::Eigen PUBLIC Threads::Threads)
 policysearch_tune(policysearch_core)
-# Parsing Eigen and the standard library again for each file would take most of the build.
-target_precompile_headers(policysearch_core PRIVATE cpp/policysearch/base/simd.hpp
-                          cpp/policysearch/base/options.hpp cpp/policysearch/base/error.hpp)
+if(POLICYSEARCH_QUICK_BUILD)
+  target_precompile_headers(policysearch_core PRIVATE cpp/policysearch/base/simd.hpp
+                            cpp/policysearch/base/options.hpp cpp/policysearch/base/error.hpp
+                            <chrono> <functional> <numeric>)
+endif()
 
 if(POLICYSEARCH_PYTHON)
   find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
@@ -65,7 +68,8 @@ if(POLICYSEARCH_PYTHON)
   target_link_libraries(_core PRIVATE policysearch::core)
   target_compile_definitions(_core PRIVATE POLICYSEARCH_VERSION="${PROJECT_VERSION}")
   policysearch_tune(_core)
-  target_precompile_headers(_core PRIVATE cpp/bindings/python.hpp)
+  # Each file would compile pybind11's machinery anew, which is most of what it costs.
+  set_target_properties(_core PROPERTIES UNITY_BUILD ${POLICYSEARCH_QUICK_BUILD} UNITY_BUILD_BATCH_SIZE 6)
 
   Python_add_library(_cpu MODULE WITH_SOABI cpp/bindings/cpu.cpp)
   target_include_directories(_cpu PRIVATE cpp)

@@ -4,9 +4,9 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 SITE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
 CPP_FILES = $(shell find cpp tests bench -name '*.cpp' -o -name '*.hpp')
-# Without precompiled headers, which hide missing includes and which clang-tidy cannot read.
+# The quick build hides missing includes, and clang-tidy cannot follow it.
 CONFIGURE = $(BIN)/cmake -S . -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DPOLICYSEARCH_TESTS=ON \
-	-DPOLICYSEARCH_BENCHMARKS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	-DPOLICYSEARCH_BENCHMARKS=ON -DPOLICYSEARCH_QUICK_BUILD=OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 .PHONY: build test core test-core test-install lint tidy format generate bench bench-core

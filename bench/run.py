@@ -51,6 +51,12 @@ ROWS = {
     "reinforce-lqr": Row(300, ("mushroom",)),
     "enac-lqr": Row(300, ("mushroom",)),
     "fisher": Row(1, against="numpy-fisher"),
+    "es-linear": Row(15, ("evosax",)),
+    "es-mlp": Row(4, ("evosax",)),
+    "cma-20": Row(2, ("cma",)),
+    "cma-100": Row(2, ("cma",)),
+    "cma-500": Row(2, ("cma",)),
+    "reps-lqr": Row(300, ("mushroom",)),
 } | {name: Row() for name in WORKLOADS if name.startswith("online")}
 if has_bfloat16():
     ROWS |= {f"{name}-large-bfloat16": Row(2.5, ("rejax",)) for name in ("sac", "td3")}

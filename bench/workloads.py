@@ -16,6 +16,7 @@ import policysearch as ps
 
 LQR = "policysearch/LinearQuadratic-v0"
 TRPO = {"num_envs": 1, "rollout_steps": 2048, "cg_iterations": 15, "epochs": 10, "batch_size": 128}
+GAUSSIAN = {"episodes_per_update": 25, "initial_std": 0.1**0.5}
 WIDE = {"num_envs": 64, "rollout_steps": 128, "batch_size": 2048, "epochs": 4}
 NARROW = {"num_envs": 1, "rollout_steps": 2048, "batch_size": 64, "epochs": 10}
 
@@ -97,14 +98,27 @@ def off_policy(algorithm, width, batch, **options):
 
 def lqr_runs(algorithm, seed, seconds, **options):
     """The median of runs of 10 updates with 25 episodes each, from a linear policy at zero."""
-    options |= {"policy": "linear", "initial_std": 0.1**0.5, "gamma": 0.9}
+    options |= {"policy": "linear", "gamma": 0.9, "num_envs": 25}
     times, deadline = [], time.perf_counter() + seconds
     while time.perf_counter() < deadline:
-        agent = algorithm(LQR, seed=seed, episodes_per_update=25, num_envs=25, **options)
+        agent = algorithm(LQR, seed=seed, **options)
         start = time.perf_counter()
         agent.learn(iterations=10, progress=False)
         times.append(time.perf_counter() - start)
     return {"rate": 250 / np.median(times), "unit": "episodes/s"}
+
+
+def cma_runs(size, generations, seed, seconds):
+    """The median of whole runs on the ellipsoid of condition 1e6, from x = 1 with a step of 0.5."""
+    scales = np.logspace(0, 6, size)
+    times, deadline = [], time.perf_counter() + seconds
+    while time.perf_counter() < deadline:
+        search = ps.CMAES(mean=np.ones(size), std=0.5, covariance="full", seed=seed)
+        start = time.perf_counter()
+        for _ in range(generations):
+            search.tell(-(np.square(search.ask()) @ scales))
+        times.append(time.perf_counter() - start)
+    return {"rate": generations / np.median(times), "unit": "generations/s"}
 
 
 def dense_fisher(with_numpy, seed, seconds, samples=100_000):
@@ -164,9 +178,15 @@ WORKLOADS = {
     "td3-large-bfloat16": off_policy(ps.TD3, 256, 256, precision="bfloat16"),
     "trpo": partial(learn, ps.TRPO, "Pendulum-v1", **TRPO),
     "reinforce-lqr": partial(
-        lqr_runs, ps.REINFORCE, baseline="optimal", weighting="episode_return"
+        lqr_runs, ps.REINFORCE, **GAUSSIAN, baseline="optimal", weighting="episode_return"
     ),
-    "enac-lqr": partial(lqr_runs, ps.ENAC),
+    "enac-lqr": partial(lqr_runs, ps.ENAC, **GAUSSIAN),
+    "reps-lqr": partial(lqr_runs, ps.REPS, population=25, std=1e-3, normalize=False),
+    "es-linear": partial(learn, ps.PGPE, "Pendulum-v1", population=256),
+    "es-mlp": partial(learn, ps.PGPE, "Pendulum-v1", population=256, policy="mlp", hidden=(32, 32)),
+    "cma-20": partial(cma_runs, 20, 300),
+    "cma-100": partial(cma_runs, 100, 300),
+    "cma-500": partial(cma_runs, 500, 100),
     "fisher": partial(dense_fisher, False),
     "numpy-fisher": partial(dense_fisher, True),
     "online-qlearning": partial(learn, ps.QLearning, "MountainCar-v0"),

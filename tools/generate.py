@@ -16,10 +16,13 @@ STUB_HEAD = '''"""Written by tools/generate.py from the options in the core. Do 
 from collections.abc import Sequence
 from typing import Literal, SupportsIndex
 
+from numpy.typing import ArrayLike
+
 from ._agent import Agent, StepAgent
 from ._environments import EnvLike
 from ._files import PathLike
 from ._policy import Policy
+from ._search import SearchAgent
 from ._spaces import Space
 
 algorithms: dict[str, type[Agent]]
@@ -39,6 +42,8 @@ def parameter(name, kind, default, _valid, choices, _help):
     annotation = f"Literal{list(choices)}" if kind == "choice" else TYPES[kind]
     if name == "policy":
         annotation += " | Policy"
+    if name == "std":
+        annotation = "ArrayLike"
     if default is None or "none" in choices:
         annotation += " | None"
     return f"{name}: {annotation} = {default!r},"
@@ -49,6 +54,8 @@ def stub():
     text = STUB_HEAD + f"__all__ = {[cls.__name__ for cls in classes] + ['algorithms']}\n"
     for cls in classes:
         options = "".join(parameter(*row) for row in cls._algorithm.describe_options())
+        if cls._algorithm.is_search:
+            options += "mean: ArrayLike | None = None, bounds: tuple[ArrayLike, ArrayLike] | None = None,"
         text += (
             f'class {cls.__name__}({cls.__base__.__name__}):\n    """{cls._algorithm.summary}"""\n'
             "    def __init__(self, env: EnvLike | None = None, *, "

@@ -84,7 +84,7 @@ py::array advantages(py::handle rewards, py::handle values, py::handle next_valu
 }
 
 Values some_observations(const CodedPolicy& coded, py::handle observations) {
-  Values seen = coded.observations.read(observations, "observation");
+  Values seen = coded.read(observations);
   if (seen.rows.rows == 0) fail("There must be at least one observation.");
   return seen;
 }
@@ -156,7 +156,8 @@ py::array fisher_product(const CodedPolicy& coded, py::handle observations, py::
 
 double kl(const CodedPolicy& from, const CodedPolicy& to, py::handle observations) {
   from.policy.spaces().require_match(to.policy.spaces(), "the first policy");
-  const Values seen = some_observations(from, observations);
+  if (to.policy.has_clock()) Policy::refuse_clock("This call");
+ const Values seen = some_observations(from, observations);
   double divergence = 0;
   without_gil(
       [&] { divergence = compare_policies(from.policy, to.policy, seen.rows, shared_pool()).kl; });

@@ -6,15 +6,10 @@
 #include "policysearch/base/error.hpp"
 #include "policysearch/learner/step_learner.hpp"
 #include "policysearch/registry.hpp"
+#include "bindings/agent.hpp"
 
 namespace policysearch::bindings {
 namespace {
-
-py::dict to_dict(const Metrics& metrics) {
-  py::dict values;
-  for (const auto& [name, value] : metrics) values[py::str(name)] = value;
-  return values;
-}
 
 // A flag for each of `count` environments, from one flag or from that many.
 std::vector<bool> flags(py::handle value, Index count, std::string_view name) {
@@ -26,84 +21,49 @@ std::vector<bool> flags(py::handle value, Index count, std::string_view name) {
   return set;
 }
 
-class Agent {
- public:
-  explicit Agent(std::unique_ptr<Learner> learner) : learner_(std::move(learner)) {}
-
-  // Only for what never changes.
-  Learner& fixed() { return *learner_; }
-
-  template <class Method>
-  auto call(Method method) {
-    const Turns::Turn turn(turns_);
-    return std::invoke(method, *learner_);
-  }
-
-  // The row reaches `record` before Python can raise a pending KeyboardInterrupt, so none is lost.
-  void iterate(const py::object& record) {
-    const Turns::Turn turn(turns_);
+// The row reaches `record` before Python can raise a pending KeyboardInterrupt, so none is lost.
+void iterate(Agent& agent, const py::object& record) {
+  agent.call([&](Learner& learner) {
     const auto start = std::chrono::steady_clock::now();
     Metrics metrics;
-    without_gil([&] { metrics = learner_->iterate(); });
-    seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-    metrics.push_back({"seconds", seconds});
+    without_gil([&] { metrics = learner.iterate(); });
+    agent.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    metrics.push_back({"seconds", agent.seconds});
     py::list row;
     for (const Metric& metric : metrics) row.append(metric.value);
-    if (names.empty()) {
-      for (const Metric& metric : metrics) names.push_back(metric.name);
+    if (agent.names.empty()) {
+      for (const Metric& metric : metrics) agent.names.push_back(metric.name);
     }
     record(row);
-  }
+  });
+}
 
-  py::object act(const Codec& observations, const Codec& actions, py::handle observation) {
-    const Values seen = observations.flatten(observation, "observation");
-    Table<double> chosen(seen.rows.rows, actions.space().size());
-    const Turns::Turn turn(turns_);
-    step_learner().act(seen.rows, chosen.view());
-    return actions.write(chosen.view(), seen.batched);
-  }
+py::object explore(Agent& agent, const Codec& observations, const Codec& actions, py::handle observation) {
+  const Values seen = observations.flatten(observation, "observation");
+  Table<double> chosen(seen.rows.rows, actions.space().size());
+  agent.call<StepLearner>([&](StepLearner& learner) { learner.act(seen.rows, chosen.view()); });
+  return actions.write(chosen.view(), seen.batched);
+}
 
-  py::object observe(const Codec& observations, py::handle reward, py::handle next_observation,
-                     py::handle terminated, py::handle truncated) {
-    const Values seen = observations.flatten(next_observation, "next_observation");
-    const Array<double> rewards = numbers(reward, "reward");
-    std::vector<std::uint8_t> outcomes(seen.rows.rows);
-    std::ranges::transform(flags(terminated, seen.rows.rows, "terminated"),
-                           flags(truncated, seen.rows.rows, "truncated"), outcomes.begin(),
-                           outcome_of);
-    const Turns::Turn turn(turns_);
-    return metrics_of([&] { return step_learner().observe(flat(rewards), seen.rows, outcomes); });
-  }
+py::object metrics_of(Agent& agent, FunctionRef<Metrics(StepLearner&)> work) {
+  Metrics metrics;
+  agent.call<StepLearner>([&](StepLearner& learner) { without_gil([&] { metrics = work(learner); }); });
+  return metrics.empty() ? py::object(py::none()) : to_dict(metrics);
+}
 
-  py::object update() {
-    const Turns::Turn turn(turns_);
-    return metrics_of([&] { return step_learner().update(); });
-  }
+py::object observe(Agent& agent, const Codec& observations, py::handle reward, py::handle next_observation,
+                   py::handle terminated, py::handle truncated) {
+  const Values seen = observations.flatten(next_observation, "next_observation");
+  const Array<double> rewards = numbers(reward, "reward");
+  std::vector<std::uint8_t> outcomes(seen.rows.rows);
+  std::ranges::transform(flags(terminated, seen.rows.rows, "terminated"),
+                         flags(truncated, seen.rows.rows, "truncated"), outcomes.begin(), outcome_of);
+  return metrics_of(agent, [&](StepLearner& learner) { return learner.observe(flat(rewards), seen.rows, outcomes); });
+}
 
-  bool update_due() {
-    const Turns::Turn turn(turns_);
-    return step_learner().update_due();
-  }
-
-  double seconds = 0;  // spent in `iterate`; not part of the state, whose bits are repeatable
-  std::vector<std::string_view> names;
-
- private:
-  StepLearner& step_learner() {
-    auto* learner = dynamic_cast<StepLearner*>(learner_.get());
-    if (learner == nullptr) fail(learner_->algorithm().name, " does not learn from single steps.");
-    return *learner;
-  }
-
-  static py::object metrics_of(FunctionRef<Metrics()> work) {
-    Metrics metrics;
-    without_gil([&] { metrics = work(); });
-    return metrics.empty() ? py::object(py::none()) : to_dict(metrics);
-  }
-
-  std::unique_ptr<Learner> learner_;
-  Turns turns_;
-};
+py::object update(Agent& agent) {
+  return metrics_of(agent, [](StepLearner& learner) { return learner.update(); });
+}
 
 py::list describe_options(const Algorithm& algorithm) {
   py::list rows;
@@ -129,11 +89,18 @@ py::object parse_option(const Algorithm& algorithm, const std::string& name,
 
 }  // namespace
 
+py::dict to_dict(const Metrics& metrics) {
+  py::dict values;
+  for (const auto& [name, value] : metrics) values[py::str(name)] = value;
+  return values;
+}
+
 void bind_learner(py::module_& module) {
+  py::class_<SearchStart>(module, "SearchStart").def(py::init<>()).def_readwrite("mean", &SearchStart::mean).def_readwrite("scales", &SearchStart::scales).def_readwrite("low", &SearchStart::low).def_readwrite("high", &SearchStart::high);
   py::class_<Algorithm>(module, "Algorithm")
       .def_readonly("name", &Algorithm::name)
       .def_readonly("summary", &Algorithm::summary)
-      .def_readonly("default_steps", &Algorithm::default_steps)
+      .def_property_readonly("is_search", [](const Algorithm& algorithm) { return algorithm.kind == Algorithm::kSearch; }).def_readonly("default_steps", &Algorithm::default_steps)
       .def("describe_options", &describe_options)
       .def("parse_option", &parse_option);
   module.def("algorithms", &algorithms, py::return_value_policy::copy);
@@ -141,11 +108,13 @@ void bind_learner(py::module_& module) {
   const auto calling = [](auto method) {
     return [method](Agent& agent) { return agent.call(method); };
   };
-  py::class_<Agent>(module, "Learner")
+  py::class_<Agent> agents(module, "Learner");
+ bind_search(agents);
+ agents
       .def(py::init([](const std::string& name, Problem problem, const py::dict& options,
-                       std::uint64_t seed, int threads, std::optional<Policy> start) {
+                       std::uint64_t seed, int threads, std::optional<Policy> start, SearchStart search) {
         return std::make_unique<Agent>(make_learner(
-            name, {std::move(problem), to_options(options), seed, threads, std::move(start)}));
+            name, {std::move(problem), to_options(options), seed, threads, std::move(start), std::move(search)}));
       }))
       .def_static(
           "from_state",
@@ -171,11 +140,11 @@ void bind_learner(py::module_& module) {
       .def("policy", calling(&Learner::policy))
       .def("state", calling(&Learner::state))
       .def("lose_track", calling(&Learner::lose_track))
-      .def("iterate", &Agent::iterate)
-      .def("act", &Agent::act)
-      .def("observe", &Agent::observe)
-      .def("update", &Agent::update)
-      .def_property_readonly("update_due", &Agent::update_due);
+      .def("iterate", &iterate)
+      .def("act", &explore)
+      .def("observe", &observe)
+      .def("update", &update)
+      .def_property_readonly("update_due", [](Agent& agent) { return agent.call<StepLearner>(&StepLearner::update_due); });
 }
 
 }  // namespace policysearch::bindings

@@ -20,15 +20,22 @@ py::object one_or_many(const Array<double>& values, bool batched) {
 }
 
 py::object act(const CodedPolicy& coded, py::handle observation) {
-  const Values seen = coded.observations.read(observation, "observation");
+  const Values seen = coded.read(observation);
   Table<double> actions(seen.rows.rows, coded.actions.space().size());
   for_each_tile(coded.policy.approximator(), actions.rows(),
                 [&](Range rows) { coded.policy.act(seen.rows.slice(rows), actions.slice(rows)); });
   return coded.actions.write(actions.view(), seen.batched);
 }
 
+py::object act_at(const CodedPolicy& coded, double step) {
+  if (!coded.policy.has_clock()) fail("This policy needs an observation.");
+  Table<double> actions(1, coded.actions.space().size());
+  coded.policy.act({&step, 1, 1}, actions.view());
+  return coded.actions.write(actions.view(), false);
+}
+
 py::object sample(const CodedPolicy& coded, py::handle observation, std::uint64_t seed) {
-  const Values seen = coded.observations.read(observation, "observation");
+  const Values seen = coded.read(observation);
   Table<double> actions(seen.rows.rows, coded.actions.space().size());
   const std::array<std::uint64_t, kTile> positions{};
   for_each_tile(coded.policy.approximator(), actions.rows(), [&](Range rows) {
@@ -39,7 +46,7 @@ py::object sample(const CodedPolicy& coded, py::handle observation, std::uint64_
 }
 
 py::object log_prob(const CodedPolicy& coded, py::handle observations, py::handle actions) {
-  const Values seen = coded.observations.read(observations, "observation");
+  const Values seen = coded.read(observations);
   const Values taken = coded.actions.read(actions, "action");
   require_same_count(seen, taken.rows.rows, "actions");
   Array<double> result(seen.rows.rows);
@@ -63,6 +70,7 @@ py::object output_rows(const Approximator& function, const Codec& codec, py::han
 }
 
 py::object probabilities(const CodedPolicy& coded, py::handle observations) {
+ if (coded.policy.has_clock()) Policy::refuse_clock("This call");
   return output_rows(
       coded.policy.approximator(), coded.observations, observations,
       [&](Rows<const double> seen, Rows<double> rows) { coded.policy.probabilities(seen, rows); });
@@ -123,6 +131,10 @@ void bind_policy(py::module_& module) {
         return Policy(std::move(spaces), parse_options<PolicyOptions>(to_options(options)), seed);
       }))
       .def_static("from_state", &policy_from)
+.def_static("primitive", [](const Spaces& spaces, const Array<double>& start, const Array<double>& parameters, double duration) {
+  return Policy::primitive(spaces, flat(start), {parameters.data(), parameters.shape(0), parameters.shape(1)}, duration);
+})
+.def_property_readonly("has_clock", &Policy::has_clock)
       .def("state", &policy_state)
       .def_property_readonly("spaces", &Policy::spaces)
       .def_property_readonly("kind", [](const Policy& policy) { return policy.options().kind; })
@@ -136,7 +148,7 @@ void bind_policy(py::module_& module) {
   py::class_<CodedPolicy>(module, "CodedPolicy")
       .def(py::init<Policy, Codec, Codec>())
       .def_readonly("policy", &CodedPolicy::policy)
-      .def("act", &act)
+      .def("act", &act).def("act_at", &act_at)
       .def("sample", &sample)
       .def("log_prob", &log_prob)
       .def("probabilities", &probabilities)

@@ -140,5 +140,6 @@ PYBIND11_MODULE(_core, module) {
   bind_estimate(module);
   bind_experience(module);
   bind_learner(module);
-  bind_tabular(module);
+  bind_primitive(module);
+bind_tabular(module);
 }

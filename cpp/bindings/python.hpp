@@ -58,6 +58,7 @@ void bind_policy(py::module_& module);
 void bind_estimate(py::module_& module);
 void bind_experience(py::module_& module);
 void bind_learner(py::module_& module);
+void bind_primitive(py::module_& module);
 void bind_tabular(py::module_& module);
 
 }  // namespace policysearch::bindings

@@ -3,6 +3,7 @@
 #include "policysearch/base/error.hpp"
 #include "policysearch/gradient/rules.hpp"
 #include "policysearch/tabular/rules.hpp"
+#include "policysearch/episodic/rules.hpp"
 
 namespace policysearch {
 
@@ -23,7 +24,7 @@ const std::vector<Algorithm>& algorithms() {
       sac(),
       monte_carlo_control(),
       sarsa(),
-      q_learning(),
+      q_learning(), finite_differences(), pgpe(), nes(), ars(), rwr(), step_rwr(), power(), vips(), reps(), more(), cmaes(), nelder_mead(), simulated_annealing(),
   };
   return table;
 }
@@ -48,7 +49,7 @@ std::unique_ptr<Learner> load_learner(const State& state, Problem problem, int t
   saved.spaces.require_match(problem.spaces, "the checkpoint");
   const Algorithm& algorithm = find_algorithm(saved.algorithm);
   auto learner = algorithm.make(algorithm, {std::move(problem), options_from(state, algorithm),
-                                            saved.seed, threads, policy_from(state)});
+                                            saved.seed, threads, saved.spaces.empty() ? std::nullopt : std::optional(policy_from(state)), saved.search});
   learner->restore(state);
   return learner;
 }

@@ -7,14 +7,17 @@ from ._algorithms import *  # noqa: F403
 from ._collector import Batch, Collector
 from ._core import MemoryLimitError, NumericalError, OptionError, __version__
 from ._critic import Critic
+from ._dmp import DMP, Trajectory
 from ._evaluation import Evaluation, evaluate
 from ._history import History
 from ._loading import load
 from ._native import make, make_vec, register_tasks as _register_tasks
 from ._policy import Controller, Policy
+from ._search import SearchAgent
 from . import _algorithms
 
 __all__ = [
+    "DMP",
     "Agent",
     "Batch",
     "Collector",
@@ -26,7 +29,9 @@ __all__ = [
     "NumericalError",
     "OptionError",
     "Policy",
+    "SearchAgent",
     "StepAgent",
+    "Trajectory",
     "__version__",
     "estimate",
     "evaluate",

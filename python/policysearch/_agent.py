@@ -1,5 +1,6 @@
 """What every algorithm shares: budgets, progress, callbacks, logs and checkpoints."""
 
+import functools
 import math
 import time
 from array import array
@@ -24,7 +25,7 @@ Callback: TypeAlias = Callable[[Any, dict[str, float]], object]
 _REPORT_SECONDS = 0.2
 
 
-def _task_of(
+def task_of(
     env: EnvLike | None, observation_space: Space | None, action_space: Space | None
 ) -> Task:
     if env is not None and observation_space is None and action_space is None:
@@ -70,15 +71,28 @@ class Agent(HasSpaces):
         preset: PathLike | None = None,
         **options: Any,
     ) -> None:
+        make_task = functools.partial(task_of, env, observation_space, action_space)
+        self._begin(make_task, seed, threads, preset, options, _core.SearchStart())
+
+    def _begin(
+        self,
+        make_task: Callable[[], Task],
+        seed: SupportsIndex,
+        threads: SupportsIndex | None,
+        preset: PathLike | None,
+        options: dict[str, Any],
+        search: _core.SearchStart,
+    ) -> None:
+        """The task is made last, so that a mistyped option costs no simulator's start."""
         require_known_options(self._algorithm, options)
         numbers = as_seed(seed), as_threads(threads)
         tuned = {} if preset is None else Settings.preset(preset).values(self._algorithm)
-        task = _task_of(env, observation_space, action_space)
-        count = task.problem.fixed_count or options.get("num_envs", 1 if env is None else None)
+        task = make_task()
+        count = task.problem.fixed_count or options.get("num_envs", None if task.problem.has_environment else 1)
         options = _fitted_to(options_in(tuned), count) | options
         start = options.pop("policy")._core if isinstance(options.get("policy"), Policy) else None
         self._adopt(
-            _core.Learner(self._algorithm.name, task.problem, options, *numbers, start), task
+            _core.Learner(self._algorithm.name, task.problem, options, *numbers, start, search), task
         )
         self._default_steps = tuned.get("steps", self._default_steps)
 
@@ -92,7 +106,6 @@ class Agent(HasSpaces):
         self._core = core
         self._task = task
         self._spaces = task.problem.spaces
-        self._codecs = codec(self._spaces.observation), codec(self._spaces.action)
         self._default_steps = self._algorithm.default_steps
 
     @property
@@ -216,6 +229,10 @@ class Agent(HasSpaces):
 
 class StepAgent(Agent):
     """An agent that learns from single steps. Made from spaces alone, it runs in your own loop."""
+
+    def _adopt(self, core: _core.Learner, task: Task) -> None:
+        super()._adopt(core, task)
+        self._codecs = codec(self._spaces.observation), codec(self._spaces.action)
 
     def act(self, observation: Any) -> Any:
         """An exploring action for one observation, or a batch of one from each environment."""

@@ -5,6 +5,7 @@ import textwrap
 from . import _core
 from ._agent import Agent, StepAgent
 from ._config import ALGORITHMS
+from ._search import SearchAgent
 
 
 def _make_class(algorithm: _core.Algorithm) -> type[Agent]:
@@ -19,7 +20,7 @@ def _make_class(algorithm: _core.Algorithm) -> type[Agent]:
         "__doc__": f"{algorithm.summary}\n\nOptions:\n{options}",
         "__module__": __package__,
     }
-    return type(algorithm.name, (StepAgent,), members)
+    return type(algorithm.name, (SearchAgent if algorithm.is_search else StepAgent,), members)
 
 
 algorithms = {name: _make_class(algorithm) for name, algorithm in ALGORITHMS.items()}

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._files import PathLike
 
-_COUNTS = ("steps", "episodes", "updates")
+_COUNTS = ("steps", "episodes", "updates", "evaluations")
 
 
 class History(Mapping[str, NDArray[Any]]):

@@ -5,6 +5,7 @@ from typing import Any, SupportsIndex
 import gymnasium
 
 from . import _core
+from ._agent import Agent
 from ._algorithms import algorithms
 from ._arguments import as_threads
 from ._environments import EnvLike, Task
@@ -19,6 +20,8 @@ def load_policy(path: PathLike) -> Policy:
 
 def _policy_in(state: _core.State, path: PathLike) -> Policy:
     with blaming(path):
+        if state.metadata.get("kind") == "search":
+            raise ValueError("it holds a search with no policy or task. Open it with ps.load(path).")
         return Policy._of(_core.Policy.from_state(state), state.metadata.get("env"))
 
 
@@ -31,6 +34,8 @@ def load(
     has its policy but cannot `learn`. Loading runs and imports nothing that the file names.
     """
     state = read_state(path)
+    if state.metadata.get("kind") == "search" and env is None:
+        return _agent_in(state, path, Task(_core.Problem()), threads)
     policy = _policy_in(state, path)
     is_checkpoint = state.metadata.get("kind") == "checkpoint"
     if env is None and is_checkpoint and policy.env_id in gymnasium.registry:
@@ -38,7 +43,10 @@ def load(
     task = Task(_core.Problem(policy._spaces), policy.env_id) if env is None else Task.of(env)
     with blaming(path):
         policy._spaces.require_match(task.problem.spaces, "its policy")
-        if not is_checkpoint:
-            return policy
+    return _agent_in(state, path, task, threads) if is_checkpoint else policy
+
+
+def _agent_in(state: _core.State, path: PathLike, task: Task, threads: SupportsIndex | None) -> Agent:
+    with blaming(path):
         core = _core.Learner.from_state(state, task.problem, as_threads(threads))
     return algorithms[core.algorithm.lower()]._of(core, task)

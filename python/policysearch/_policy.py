@@ -17,8 +17,8 @@ class Policy(HasSpaces):
 
     A policy never changes. Its methods take one observation or a batch of them.
 
-    `kind` is "linear", "rbf", "tiles" or "mlp". The options are `hidden`, `activation`, `basis`,
-    `tilings`, `normalize` and `initial_std`, as for the algorithms.
+    `kind` is "linear", "rbf", "tiles", "mlp" or "dmp". The options are `hidden`, `activation`, `basis`,
+    `tilings`, `duration`, `normalize` and `initial_std`, as for the algorithms.
     """
 
     def __init__(
@@ -82,6 +82,7 @@ class Policy(HasSpaces):
         return self._core.parameters
 
     def with_parameters(self, parameters: ArrayLike) -> "Policy":
+        """The log stds may be left out, as they are from the candidates of a search."""
         return self._of(self._core.with_parameters(parameters), self._env_id)
 
     def controller(self) -> "Controller":
@@ -115,10 +116,15 @@ class Controller:
     """Runs a policy through episodes: call it at each step, and reset it between episodes."""
 
     def __init__(self, policy: Policy) -> None:
-        self._policy = policy
+        self._coded = policy._coded
+        self._has_clock = policy._core.has_clock
+        self.steps = 0
+        """Since the reset. It is the phase of a movement primitive, and may be set."""
 
-    def __call__(self, observation: Any) -> Any:
-        return self._policy(observation)
+    def __call__(self, observation: Any = None) -> Any:
+        action = self._coded.act_at(self.steps) if self._has_clock else self._coded.act(observation)
+        self.steps += 1
+        return action
 
     def reset(self) -> None:
-        """A policy of the observation alone has nothing to forget."""
+        self.steps = 0

@@ -26,9 +26,12 @@ class VectorStepper:
     def _flatten(self, observations: object) -> Rows:
         return self._codec.flatten(observations, "environment's observation")
 
-    def reset(self, seed: int) -> Rows:
+    def reset(self, seed: int, same_scenario: bool) -> Rows:
         self._ended[:] = False
-        return self._flatten(self._env.reset(seed=seed)[0])
+        # Only these two take a seed for each environment.
+        shared = same_scenario and isinstance(self._env.unwrapped, SyncVectorEnv | AsyncVectorEnv)
+        seeds: Any = [seed] * self._env.num_envs if shared else seed
+        return self._flatten(self._env.reset(seed=seeds)[0])
 
     def step(self, actions: object) -> tuple[Rows, Rows, Any, NDArray[np.uint8]]:
         """Returns what to act on next, where the step led, the rewards and the outcomes."""

@@ -30,7 +30,7 @@ def _probabilities(pi: ArrayLike | Policy, states: int, actions: int) -> NDArray
         return pi.probabilities(_labels(pi.observation_space))
     table = np.asarray(pi, float)
     if table.shape == (states,) and np.isin(table, range(actions)).all():
-        return np.equal.outer(table, np.arange(actions)).astype(np.float64)
+        return np.array(table[:, None] == np.arange(actions), np.float64)
     if table.shape != (states, actions):
         raise ValueError(
             f"The policy must be probabilities of shape {(states, actions)}, or an action from 0 "

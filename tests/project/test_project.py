@@ -21,6 +21,7 @@ LAYERS = [
     "learner",
     "tabular",
     "gradient",
+    "episodic",
 ]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -96,4 +96,11 @@ void standardize(std::span<double> values) {
   for (double& value : values) value = (value - mean) * scale;
 }
 
+void centre_columns(Rows<double> rows) {
+  const Moments moments{Rows<const double>(rows)};
+  for (Index row = 0; row < rows.rows; ++row) {
+    for (Index i = 0; i < rows.columns; ++i) rows[row][i] -= moments.mean(i);
+  }
+}
+
 }  // namespace policysearch

@@ -21,7 +21,10 @@ class Moments {
   explicit Moments(std::span<const double> values)
       : Moments(Rows<const double>{values.data(), std::ssize(values), 1}) {}
 
-  void add(const double* row);
+  // `squares` are the sums of the squared deviations from the means.
+ Moments(double count, std::vector<double> means, std::vector<double> squares) : count_(count), mean_(std::move(means)), squares_(std::move(squares)) {}
+
+ void add(const double* row);
   void merge(const Moments& other);
 
   double count() const { return count_; }
@@ -40,5 +43,8 @@ class Moments {
 
 // Shifts and scales values to mean 0 and variance 1. Equal values all become 0.
 void standardize(std::span<double> values);
+
+// Shifts each column to mean 0.
+void centre_columns(Rows<double> rows);
 
 }  // namespace policysearch

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "policysearch/base/space.hpp"
+#include "policysearch/env/lane_system.hpp"
 
 namespace policysearch {
 
@@ -40,6 +41,7 @@ struct Start {
   Index first_scenario;
   Index count;  // the environments after these stay idle
   Restart restart;
+  bool same_scenario = false;  // all take the first. An environment that cannot do so may ignore it.
 };
 
 class Environment {
@@ -105,6 +107,8 @@ struct Problem {
   std::function<std::unique_ptr<Environment>(Index count)>
       make;                          // empty if the caller owns the loop
   std::optional<Index> fixed_count;  // for environments that exist already
+ Index max_steps = 0;  // its time limit, if that is known
+ std::shared_ptr<const LaneSystem> lanes = {};  // the same task, if it can run in SIMD lanes
 
   // How many environments to use, given what was asked for, if anything.
   Index count(std::optional<Index> wanted, Index otherwise) const;

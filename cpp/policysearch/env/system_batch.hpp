@@ -4,6 +4,7 @@
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/lane_noise.hpp"
 #include "policysearch/env/native.hpp"
+#include "policysearch/env/system_lanes.hpp"
 
 namespace policysearch {
 
@@ -99,11 +100,9 @@ class SystemBatch final : public NativeEnvironment {
     simd::LaneNoise noise(draws(first), Purpose::kDynamics);
     StatePacket next = System::step(state, clipped, noise);
 
-    Floats terminal = 0;
-    if constexpr (requires { System::terminal(next); })
-      terminal = zero_unless(System::terminal(next), 1);
-    const Lanes lanes = close_step(first, System::reward(state, action, next), terminal);
-    // An idle lane keeps its state, which might otherwise grow without bound.
+    const Lanes lanes = close_step(first, System::reward(state, action, next), terminal_flag<System>(next));
+
+// An idle lane keeps its state, which might otherwise grow without bound.
     const simd::Mask idle = simd::load(lanes.idle.data()) > 0;
     for (Index i = 0; i < System::kStates; ++i) next[i] = select(idle, state[i], next[i]);
 
@@ -173,23 +172,11 @@ class SystemBatch final : public NativeEnvironment {
     return System::template reset<Floats>(noise);
   }
 
-  StatePacket load(Index first) const {
-    StatePacket state;
-    for (Index i = 0; i < System::kStates; ++i) state[i] = simd::load(states_[i] + first);
-    return state;
-  }
-
-  void save(Index first, const StatePacket& state) {
-    for (Index i = 0; i < System::kStates; ++i) simd::store(states_[i] + first, state[i]);
-  }
+  StatePacket load(Index first) const { return load_packets<System::kStates>(states_.view(), first); }
+  void save(Index first, const StatePacket& state) { store_packets(state, states_.view(), first); }
 
   static void observe(Index first, const StatePacket& state, Table<double>& table) {
-    std::array<Floats, System::kObservations> seen;
-    if constexpr (requires { System::observe(state); }) {
-      seen = System::observe(state);
-    } else {
-      seen = state;
-    }
+    const auto seen = observation_of<System>(state);
     std::array<simd::Lanes<float>, System::kObservations> columns;
     for (Index i = 0; i < System::kObservations; ++i) columns[i] = simd::unpack(seen[i]);
     simd::Lanes<std::array<float, System::kObservations>> rows;

@@ -28,7 +28,7 @@ Collector::Collector(std::unique_ptr<Environment> environment, std::uint64_t see
 
 void Collector::run_steps(Actor& actor, Index steps, ThreadPool& pool) {
   if (in_step_ == 0 || restart_ != Restart::kSameStep) {
-    reset(actor, environment_->size(), Restart::kSameStep);
+    reset(actor, fresh_start(environment_->size(), Restart::kSameStep));
   }
   std::ranges::fill(ticks_, end_tick_);
   end_tick_ += steps;
@@ -37,7 +37,15 @@ void Collector::run_steps(Actor& actor, Index steps, ThreadPool& pool) {
 
 void Collector::run_episodes(Actor& actor, Index count, std::optional<Index> max_steps,
                              ThreadPool& pool) {
-  reset(actor, count, Restart::kNever);
+  run_to_the_end(actor, fresh_start(count, Restart::kNever), max_steps, pool);
+}
+
+void Collector::run_scenario(Actor& actor, Index count, Index scenario, std::optional<Index> max_steps, ThreadPool& pool) {
+  run_to_the_end(actor, {seed_, scenario, count, Restart::kNever, true}, max_steps, pool);
+}
+
+void Collector::run_to_the_end(Actor& actor, const Start& start, std::optional<Index> max_steps, ThreadPool& pool) {
+  reset(actor, start);
   cut_is_cap_ = max_steps ? 0 : 1;
   std::ranges::fill(ticks_, end_tick_);
   end_tick_ += max_steps.value_or(std::max(kEpisodeCap, environment_->max_steps()));
@@ -56,13 +64,17 @@ void Collector::abandon_episodes(Actor& actor) {
   std::ranges::fill(ticks_, end_tick_);
 }
 
-void Collector::reset(Actor& actor, Index count, Restart restart) {
+Start Collector::fresh_start(Index count, Restart restart) {
+  return {seed_, std::exchange(scenarios_, scenarios_ + count), count, restart};
+}
+
+void Collector::reset(Actor& actor, const Start& start) {
   in_step_ = 0;
   abandon_episodes(actor);
-  active_ = count;
-  restart_ = restart;
-  environment_->reset({seed_, std::exchange(scenarios_, scenarios_ + count), count, restart});
-  check({0, count}, true);
+  active_ = start.count;
+ restart_ = start.restart;
+ environment_->reset(start);
+ check({0, start.count}, true);
   in_step_ = 1;
 }
 

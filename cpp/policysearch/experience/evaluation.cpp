@@ -9,15 +9,17 @@ namespace {
 class Performer final : public Actor {
  public:
   Performer(const Policy& policy, Index count, const EvaluationOptions& options, std::uint64_t seed)
-      : policy_(policy), deterministic_(options.deterministic), seed_(seed), steps_(count) {}
+      : policy_(policy), deterministic_(options.deterministic), seed_(seed), steps_(count), clock_(count) {}
 
   void begin(Index first_episode) {
     first_episode_ = first_episode;
     std::ranges::fill(steps_, 0);
+ std::ranges::fill(clock_.flat(), -1);
   }
 
   void act(Range environments, StepData& data) override {
-    const Rows<const double> observations = data.observations.slice(environments);
+    for (double& step : clock_.slice(environments).flat()) ++step;
+ const Rows<const double> observations = (policy_.has_clock() ? clock_ : data.observations).slice(environments);
     if (deterministic_) return policy_.act(observations, data.actions.slice(environments));
     const Draws draws{seed_, first_episode_, steps_.data()};
     policy_.sample(observations, draws.from(environments.begin), data.actions.slice(environments));
@@ -32,6 +34,7 @@ class Performer final : public Actor {
   std::uint64_t seed_;
   Index first_episode_ = 0;
   Buffer<std::uint64_t> steps_;
+ Table<double> clock_;
 };
 
 }  // namespace
@@ -69,6 +72,12 @@ Sampler::Sampler(const Problem& problem, Index count, std::uint64_t seed)
     : collector_(problem.make(count), derive_seed(seed, Purpose::kTraining)),
       rollout_(problem.spaces, count, seed) {}
 
+void Sampler::take(const Policy& policy) {
+  if (policy.has_clock()) Policy::refuse_clock("Collecting steps");
+  policy.spaces().require_match(collector_.environment().spaces(), "the policy");
+  policy_ = &policy;
+}
+
 Transitions Sampler::collect(const Policy& policy, Index steps, ThreadPool& pool) {
   const Spaces& spaces = collector_.environment().spaces();
   const Index count = collector_.environment().size();
@@ -76,8 +85,7 @@ Transitions Sampler::collect(const Policy& policy, Index steps, ThreadPool& pool
   require_memory(4 * static_cast<double>(steps) * static_cast<double>(count) *
                      Transitions::bytes_per_row(spaces),
                  "The rollout", "Lower rollout_steps or num_envs.");
-  policy.spaces().require_match(spaces, "the policy");
-  policy_ = &policy;
+  take(policy);
   rollout_.clear();
   // Idle steps can leave some environments short. What the others take meanwhile is dropped.
   for (Index shortest = 0; shortest < steps;) {
@@ -101,8 +109,7 @@ Transitions Sampler::collect(const Policy& policy, Index steps, ThreadPool& pool
 Index Sampler::collect_episodes(const Policy& policy, Index steps, Index most,
                                 std::optional<Index> max_steps, Transitions& batch,
                                 ThreadPool& pool) {
-  policy.spaces().require_match(collector_.environment().spaces(), "the policy");
-  policy_ = &policy;
+  take(policy);
   rollout_.clear();
   while (rollout_.steps() < steps && rollout_.episodes() < most) {
     const Index count = std::min(collector_.environment().size(), most - rollout_.episodes());

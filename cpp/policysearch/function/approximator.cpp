@@ -9,10 +9,11 @@
 namespace policysearch {
 namespace {
 
+constexpr double kHuge = 1e18;   // keeps sums of products finite in single precision
+
 Normalizer make_normalizer(const Space& space, const FunctionOptions& options) {
   constexpr double kOutlier = 10;  // spreads; a linear function extrapolates instead
-  constexpr double kHuge = 1e18;   // keeps sums of products finite in single precision
-  using Mode = Normalizer::Mode;
+    using Mode = Normalizer::Mode;
   space.validate();
   if (options.kind == "rbf") return {space, Mode::kGrid, kHuge};
   if (options.kind == "tiles") return {space, Mode::kTiles, kHuge};
@@ -68,18 +69,21 @@ Approximator::Approximator(const Space& observations, Index outputs, const Funct
   parameters_.resize(shape.parameters + extra.parameters);
 }
 
+Approximator::Approximator(const Space& inputs, std::shared_ptr<const Function> function, Index extra_parameters)
+    : normalizer_(inputs, Normalizer::Mode::kNone, kHuge), function_(std::move(function)), parameters_(function_->shape().parameters + extra_parameters) {}
+
 void Approximator::initialize(Random random, double output_scale) {
   function_->initialize(parameters_.data(), random, output_scale);
   untouched_ = 1;
 }
 
 void Approximator::assign(std::span<const double> parameters) {
-  if (std::ssize(parameters) != size()) {
+  if (std::ssize(parameters) != size() && parameters.size() != function_parameters().size()) {
     fail("There must be ", size(), " parameters, but there are ", parameters.size(), ".");
   }
   Buffer<float> converted(parameters.begin(), parameters.end());
   if (!all_finite(converted)) fail("The parameters must be finite, in single precision.");
-  parameters_ = std::move(converted);
+  std::ranges::copy(converted, parameters_.begin());
   untouched_ = 0;
 }
 

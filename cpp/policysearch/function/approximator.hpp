@@ -36,14 +36,22 @@ class Approximator {
   Approximator(const Space& observations, Index outputs, const FunctionOptions& options,
                Extra extra = {0, 0});
 
-  const Function& function() const { return *function_; }
+  // Around a function that reads its inputs as they are.
+ Approximator(const Space& inputs, std::shared_ptr<const Function> function, Index extra_parameters);
+
+const Normalizer& normalizer() const { return normalizer_; }
+ Normalizer& normalizer() { return normalizer_; }
+ const Function& function() const { return *function_; }
   const Buffer<float>& parameters() const { return parameters_; }
   Buffer<float>& parameters() { return parameters_; }
   Index size() const { return std::ssize(parameters_); }
+ // Without the extra ones.
+ std::span<const float> function_parameters() const { return std::span(parameters_).first(function_->shape().parameters); }
 
   // Random weights are meant for normalised inputs, so they are not adjusted to the first batch.
   void initialize(Random random, double output_scale);
-  void assign(std::span<const double> parameters);
+  // All of them, or only the function's.
+ void assign(std::span<const double> parameters);
   void adapt(const Moments& observations);
   bool adapts() const { return normalizer_.adapts(); }
 

@@ -6,6 +6,41 @@ namespace policysearch {
 
 using namespace simd;
 
+namespace {
+
+// Weights are used once each, so loading them is the limit, and a few sums at a time are enough.
+template <Index kUnits>
+void sum_units(const float* weights, Index stride, const float* x, Index depth, float* y, Finish finish) {
+  std::array<Floats, kUnits> sums;
+  sums.fill(0);
+  for (Index k = 0; k < depth; ++k, weights += stride) {
+    const Floats input = load(x + k * kTile);
+#pragma GCC unroll 8
+    for (Index unit = 0; unit < kUnits; ++unit) sums[unit] = fma(load(weights + unit * kLanes), input, sums[unit]);
+  }
+#pragma GCC unroll 8
+  for (Index unit = 0; unit < kUnits; ++unit) store(y + unit * kTile, finish == Finish::kRelu ? max(sums[unit], 0) : sums[unit]);
+}
+
+}  // namespace
+
+void Dense::forward_each(const float* weights, Index total, const float* x, float* y, Index count, Finish finish) const {
+  for (Index lane = 0; lane < count; lane += kLanes, weights += total * kLanes) {
+    Index unit = 0;
+    const auto sum_groups = [&]<Index kUnits>() {
+      for (; unit + kUnits <= outputs; unit += kUnits) {
+        sum_units<kUnits>(weights + unit * kLanes, outputs * kLanes, x + lane, inputs + 1, y + unit * kTile + lane, finish);
+      }
+    };
+    sum_groups.operator()<8>();
+    sum_groups.operator()<4>();
+    sum_groups.operator()<1>();
+    for (unit = 0; finish == Finish::kTanh && unit < outputs; ++unit) {
+      store(y + unit * kTile + lane, tanh(load(y + unit * kTile + lane)));
+    }
+  }
+}
+
 void Dense::forward(const float* weights, const float* x, float* y, const Samples& samples,
                     Finish finish) const {
   multiply({outputs, samples.count, inputs + 1, weights, 1, outputs, x, kTile, y, kTile, finish},

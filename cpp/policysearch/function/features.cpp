@@ -40,7 +40,7 @@ RadialBasis::RadialBasis(Index inputs, Index basis, Dense layer)
       basis_(basis),
       layer_(layer) {}
 
-void RadialBasis::forward(const float* parameters, Pass& pass) const {
+void RadialBasis::fill_features(Pass& pass) const {
   constexpr double kWidth = 0.7;  // the bumps' standard deviation, in spacings of the grid
   const Block features{pass.work, layer_.inputs + 1, kTile};
   const Block bumps{features[features.rows], basis_, kTile};
@@ -68,7 +68,16 @@ void RadialBasis::forward(const float* parameters, Pass& pass) const {
     }
     store(features[layer_.inputs] + lane, 1);
   }
-  layer_.forward(parameters, features.data, pass.outputs.data, pass, Finish::kStore);
+  }
+
+void RadialBasis::forward(const float* parameters, Pass& pass) const {
+  fill_features(pass);
+  layer_.forward(parameters, pass.work, pass.outputs.data, pass, Finish::kStore);
+}
+
+void RadialBasis::forward_each(const float* parameters, Pass& pass) const {
+  fill_features(pass);
+  layer_.forward_each(parameters, shape().parameters, pass.work, pass.outputs.data, pass.count, Finish::kStore);
 }
 
 void RadialBasis::backward(const float* /*parameters*/, Pass& pass, float* gradient) const {
@@ -95,7 +104,7 @@ TileCoding::TileCoding(const std::vector<Index>& categories, Index basis, Index 
   }
 }
 
-void TileCoding::forward(const float* parameters, Pass& pass) const {
+void TileCoding::find_tiles(Pass& pass) const {
   const Index inputs = shape().inputs;
   const Block active{pass.work, tilings_, kTile};  // below 2²⁴, so exact as floats
   for (Index lane = 0; lane < pass.count; lane += kLanes) {
@@ -114,6 +123,11 @@ void TileCoding::forward(const float* parameters, Pass& pass) const {
       store(active[tiling] + lane, feature);
     }
   }
+  }
+
+void TileCoding::average_tiles(Pass& pass, const auto& weight) const {
+  find_tiles(pass);
+  const Block active{pass.work, tilings_, kTile};
   const Index outputs = shape().outputs;
   for (Index output = 0; output < outputs; ++output) {
     float* values = pass.outputs[output];
@@ -121,11 +135,21 @@ void TileCoding::forward(const float* parameters, Pass& pass) const {
     for (Index sample = 0; sample < pass.count; ++sample) {
       float total = 0;
       for (Index tiling = 0; tiling < tilings_; ++tiling) {
-        total += parameters[static_cast<Index>(active[tiling][sample]) * outputs + output];
+        total += weight(sample, static_cast<Index>(active[tiling][sample]) * outputs + output);
       }
       values[sample] = total / static_cast<float>(tilings_);
     }
   }
+}
+
+void TileCoding::forward(const float* parameters, Pass& pass) const {
+  average_tiles(pass, [=](Index /*sample*/, Index index) { return parameters[index]; });
+}
+
+void TileCoding::forward_each(const float* parameters, Pass& pass) const {
+  average_tiles(pass, [=, size = shape().parameters](Index sample, Index index) {
+    return parameters[(sample / kLanes * size + index) * kLanes + sample % kLanes];
+  });
 }
 
 void TileCoding::backward(const float* /*parameters*/, Pass& pass, float* gradient) const {

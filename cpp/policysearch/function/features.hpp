@@ -17,11 +17,13 @@ class RadialBasis final : public Function {
   RadialBasis(Index inputs, Index basis, Index outputs);
 
   void forward(const float* parameters, Pass& pass) const override;
+  void forward_each(const float* parameters, Pass& pass) const override;
   void backward(const float* parameters, Pass& pass, float* gradient) const override;
   void transform_outputs(float* parameters, double factor, double shift) const override;
 
  private:
   RadialBasis(Index inputs, Index basis, Dense layer);
+ void fill_features(Pass& pass) const;
 
   Index basis_;
   Dense layer_;
@@ -36,13 +38,18 @@ class TileCoding final : public Function {
   TileCoding(const std::vector<Index>& categories, Index basis, Index tilings, Index outputs);
 
   void forward(const float* parameters, Pass& pass) const override;
+  void forward_each(const float* parameters, Pass& pass) const override;
   void backward(const float* parameters, Pass& pass, float* gradient) const override;
   void transform_outputs(float* parameters, double factor, double shift) const override;
 
   void nudge(float* parameters, Pass& pass, Index output, float amount) const override;
 
  private:
-  std::vector<Index> categories_;
+  void find_tiles(Pass& pass) const;
+ // `weight(sample, index)` is that parameter of that sample.
+ void average_tiles(Pass& pass, const auto& weight) const;
+
+ std::vector<Index> categories_;
   Index basis_;
   Index tilings_;
   std::vector<float> shifts_;  // (tilings, inputs), in tiles

@@ -32,4 +32,14 @@ void Function::nudge(float* parameters, Pass& pass, Index output, float amount) 
   for (Index i = 0; i < size; ++i) parameters[i] += step * gradient[i];
 }
 
+LaneParameters::LaneParameters(const Function& function, Index lanes)
+    : size_(function.shape().parameters), memory_(round_up(lanes, kLanes) * size_) {
+  std::fill_n(memory_.data(), round_up(lanes, kLanes) * size_, 0.0F);
+}
+
+void LaneParameters::set(Index lane, const double* parameters) {
+  float* target = memory_.data() + lane / kLanes * kLanes * size_ + lane % kLanes;
+  for (Index i = 0; i < size_; ++i) target[i * kLanes] = static_cast<float>(parameters[i]);
+}
+
 }  // namespace policysearch

@@ -42,7 +42,9 @@ class Function {
                           double /*output_scale*/) const {}
 
   virtual void forward(const float* parameters, Pass& pass) const = 0;
-  // Adds the gradient of Σ output_gradient · outputs. `gradient` must be in a Buffer.
+  // The same with other parameters in each lane: see LaneParameters.
+ virtual void forward_each(const float* parameters, Pass& pass) const = 0;
+// Adds the gradient of Σ output_gradient · outputs. `gradient` must be in a Buffer.
   virtual void backward(const float* parameters, Pass& pass, float* gradient) const = 0;
 
   // How the outputs of a pass change as the parameters move along `direction`. This default is for
@@ -60,6 +62,20 @@ class Function {
 
  private:
   Shape shape_;
+};
+
+// A set of parameters for each lane, laid out as (packets, parameters, lanes of a packet).
+class LaneParameters {
+ public:
+  LaneParameters(const Function& function, Index lanes);
+
+  void set(Index lane, const double* parameters);
+  // From a lane that begins a packet.
+  const float* from(Index lane) const { return memory_.data() + lane * size_; }
+
+ private:
+  Index size_;
+  Scratch memory_;
 };
 
 // A row of ones follows the inputs, so that a bias is a weight like any other.

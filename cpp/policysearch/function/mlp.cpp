@@ -63,18 +63,29 @@ void Mlp::initialize(float* parameters, Random& random, double output_scale) con
   }
 }
 
-void Mlp::forward(const float* parameters, Pass& pass) const {
-  if (are_few(pass)) return forward_few(parameters, pass);
+void Mlp::through_layers(Pass& pass, const auto& apply) const {
   const float* x = pass.inputs.data;
   for (std::size_t index = 0; index + 1 < plan_.layers.size(); ++index) {
     const Layer& layer = plan_.layers[index];
     float* y = pass.work + plan_.layers[index + 1].input_at;
-    layer.forward(parameters + layer.first_parameter, x, y, pass, activation_);
+    apply(layer, x, y, activation_);
     std::fill_n(y + layer.outputs * kTile, kTile, 1.0F);
     x = y;
   }
-  const Layer& last = plan_.layers.back();
-  last.forward(parameters + last.first_parameter, x, pass.outputs.data, pass, Finish::kStore);
+  apply(plan_.layers.back(), x, pass.outputs.data, Finish::kStore);
+}
+
+void Mlp::forward(const float* parameters, Pass& pass) const {
+  if (are_few(pass)) return forward_few(parameters, pass);
+  through_layers(pass, [&](const Layer& layer, const float* x, float* y, Finish finish) {
+    layer.forward(parameters + layer.first_parameter, x, y, pass, finish);
+  });
+}
+
+void Mlp::forward_each(const float* parameters, Pass& pass) const {
+  through_layers(pass, [&](const Layer& layer, const float* x, float* y, Finish finish) {
+    layer.forward_each(parameters + layer.first_parameter * kLanes, shape().parameters, x, y, pass.count, finish);
+  });
 }
 
 void Mlp::backward(const float* parameters, Pass& pass, float* gradient) const {

@@ -16,7 +16,8 @@ class Mlp final : public Function {
 
   void initialize(float* parameters, Random& random, double output_scale) const override;
   void forward(const float* parameters, Pass& pass) const override;
-  void backward(const float* parameters, Pass& pass, float* gradient) const override;
+  void forward_each(const float* parameters, Pass& pass) const override;
+void backward(const float* parameters, Pass& pass, float* gradient) const override;
   void tangent(const float* parameters, const float* direction, Pass& pass,
                Block change) const override;
   // The gradient of Σ output_gradient · outputs by the inputs from `first` on.
@@ -39,7 +40,9 @@ class Mlp final : public Function {
   static Plan plan(Index inputs, const std::vector<Index>& hidden, Index outputs);
   Mlp(Plan plan, bool tanh);
 
-  // Returns the gradient by the first layer's sums, and adds that by the parameters if asked.
+  // `apply(layer, x, y, finish)` does one layer.
+ void through_layers(Pass& pass, const auto& apply) const;
+// Returns the gradient by the first layer's sums, and adds that by the parameters if asked.
   const float* propagate(const float* parameters, Pass& pass, float* gradient) const;
 
   // Too few samples to fill the lanes go through with units in the lanes instead.

@@ -1,4 +1,5 @@
 #include "policysearch/function/normalizer.hpp"
+#include "policysearch/base/simd.hpp"
 
 namespace policysearch {
 namespace {
@@ -62,6 +63,24 @@ void Normalizer::apply(Rows<const double> observations, Rows<float> inputs) cons
     } else {
       for (Index row = 0; row < observations.rows; ++row) {
         for (Index i = 0; i < run.columns.size(); ++i) convert(row, i);
+      }
+    }
+  }
+}
+
+void Normalizer::apply_in_lanes(Rows<const float> observations, Index count, Rows<float> inputs) const {
+  using namespace simd;
+  const Floats limit = limit_;
+  for (const Run& run : runs_) {
+    for (Index i = 0; i < std::max(run.categories, run.columns.size()); ++i) {
+      const Index column = run.columns.begin + (run.categories > 0 ? 0 : i);
+      const float* values = observations[column];
+      float* target = inputs[run.first_input + i];
+      const Floats centre = centre_[column];
+      const Floats scale = scale_[column];
+      for (Index lane = 0; lane < count; lane += kLanes) {
+        const Floats offset = load(values + lane) - centre;
+        store(target + lane, run.categories > 0 ? zero_unless(offset == i, 1) : clamp(offset * scale, -limit, limit));
       }
     }
   }

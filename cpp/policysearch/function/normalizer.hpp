@@ -24,7 +24,9 @@ class Normalizer {
   bool adapts() const { return std::ranges::find(fixed_, false) != fixed_.end(); }
   void apply(Rows<const double> observations, Rows<float> inputs) const;
 
-  // Takes in a batch, and changes the layer that reads the inputs (see Function::input_layer) so
+  // The same for observations in single precision, one to a lane. See function/tile.hpp.
+ void apply_in_lanes(Rows<const float> observations, Index count, Rows<float> inputs) const;
+// Takes in a batch, and changes the layer that reads the inputs (see Function::input_layer) so
   // that its outputs stay as they were. Only updates change behaviour, never new statistics.
   void update(const Moments& batch, Rows<float> layer);
 

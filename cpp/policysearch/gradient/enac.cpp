@@ -67,11 +67,8 @@ class Enac final : public OnPolicyRule {
       std::ranges::copy(sums_[episode], features_[episode]);
     }
     standardize(returns_);
-    const Moments moments(std::as_const(features_).view());
-    for (Index episode = 0; episode < count; ++episode) {
-      for (Index i = 0; i < size; ++i) features_[episode][i] -= moments.mean(i);
-    }
-    const std::vector<double> natural =
+    centre_columns(features_.view());
+const std::vector<double> natural =
         ridge_regression(features_.view(), returns_, options_.damping, pool);
 
     // The floor bounds the step where the policy has become so sure that F vanishes.

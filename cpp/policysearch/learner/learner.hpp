@@ -15,24 +15,49 @@ struct Metric {
 // A learner gives the same names in the same order every time, with NaN where there is no value.
 using Metrics = std::vector<Metric>;
 
+// For episode-based search. Each may be empty, one number, or one for each parameter.
+struct SearchStart {
+  std::vector<double> mean;    // by default the policy's parameters
+  std::vector<double> scales;  // factors on the option std
+  std::vector<double> low;
+  std::vector<double> high;
+};
+
 struct Setup {
   Problem problem;
   Options options = {};
   std::uint64_t seed = 0;
   int threads = 0;                   // 0 for all available cores; results do not depend on it
   std::optional<Policy> start = {};  // in place of a new policy
+ SearchStart search = {};
 };
 
 class Learner;
 
 struct Algorithm {
+ // Which of the caller's loops it offers: act and observe, or ask and tell.
+ enum Kind : std::uint8_t { kStep, kSearch };
+
   std::string name;
   std::string summary;
+  Kind kind;
   Index default_steps;
   // Lends a table of the default options.
   void (*with_options)(FunctionRef<void(const OptionTable&)> use);
   std::unique_ptr<Learner> (*make)(const Algorithm& algorithm, const Setup& setup);
 };
+
+template <class Struct>
+void lend_options(FunctionRef<void(const OptionTable&)> use) {
+  Struct defaults;
+  use(OptionTable::of(defaults));
+}
+
+// Options that learners of every family have.
+void declare_max_steps(OptionTable& table, std::optional<Index>& max_steps);
+void declare_num_envs(OptionTable& table, Index& count);
+// How many environments to use, given the option as it stands.
+Index environment_count(const Setup& setup, Index num_envs);
 
 class Learner {
  public:
@@ -63,6 +88,7 @@ class Learner {
  private:
   const Algorithm* algorithm_;
   Spaces spaces_;
+ SearchStart search_;
   Options options_;
   std::uint64_t seed_;
   std::unique_ptr<ThreadPool> pool_;
@@ -72,7 +98,8 @@ class Learner {
 struct Description {
   std::string algorithm;
   std::uint64_t seed = 0;
-  Spaces spaces;
+  Spaces spaces;  // empty for a search with no policy
+ SearchStart search;
 
   void persist(const Archive& archive);
 };

@@ -42,20 +42,14 @@ class StepLearner final : public Learner {
 template <class Rule>
 Algorithm step_algorithm(std::string name, std::string summary, Index default_steps) {
   using RuleOptions = Rule::Options;
-  const auto with_options = [](FunctionRef<void(const OptionTable&)> use) {
-    RuleOptions defaults;
-    use(OptionTable::of(defaults));
-  };
   const auto make = [](const Algorithm& algorithm, const Setup& setup) -> std::unique_ptr<Learner> {
     auto options = parse_options<RuleOptions>(setup.options);
-    const bool given = setup.options.contains("num_envs");
-    options.num_envs = setup.problem.count(given ? std::optional(options.num_envs) : std::nullopt,
-                                           options.num_envs);
-    options.complete(setup);
+    options.num_envs = environment_count(setup, options.num_envs);
+options.complete(setup);
     return std::make_unique<StepLearner>(algorithm, setup, OptionTable::of(options).get(), options,
                                          std::make_unique<Rule>(setup, options));
   };
-  return {std::move(name), std::move(summary), default_steps, with_options, make};
+  return {std::move(name), std::move(summary), Algorithm::kStep, default_steps, lend_options<RuleOptions>, make};
 }
 
 }  // namespace policysearch

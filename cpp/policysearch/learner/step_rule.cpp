@@ -7,13 +7,13 @@ namespace policysearch {
 
 void StepOptions::declare(OptionTable& table) {
   policy.declare(table);
+ table.remove("duration");
   table.add("gamma", &gamma, kFraction, "Discount factor.");
   table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which step sizes fall linearly to a twentieth. 0 keeps them constant.");
-  table.add("num_envs", &num_envs, {1, 1e6},
-            "Environments stepped together. An environment object brings its own number.");
-  table.add_choice("update", &update, {"auto", "manual"},
+  declare_num_envs(table, num_envs);
+table.add_choice("update", &update, {"auto", "manual"},
                    "In your own loop, whether observe() updates when an update is due.");
 }
 
@@ -57,11 +57,6 @@ void declare_discount_gradient(OptionTable& table, bool& discount) {
   table.add("discount_gradient", &discount, "Weigh step t by gamma^t, as the exact gradient does.");
 }
 
-void declare_max_steps(OptionTable& table, std::optional<Index>& max_steps) {
-  table.add("max_steps", &max_steps, kCount,
-            "Where an episode is cut. By default at the time limit, or else at 100,000 steps.");
-}
-
 void declare_kl_bound(OptionTable& table, double& bound) {
   table.add("kl_bound", &bound, kPositive,
             "The mean KL divergence for each step that an update may have.");
@@ -76,7 +71,9 @@ void declare_noise_correlation(OptionTable& table, double& correlation) {
 Policy starting_policy(const Setup& setup, const StepOptions& options) {
   const Spaces& spaces = setup.problem.spaces;
   if (setup.start) setup.start->spaces().require_match(spaces, "the starting policy");
-  Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
+  if (options.policy.kind == "dmp") Policy::refuse_clock("A step-based method");
+ Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
+ 
   policy.set_epsilon(std::nullopt);
   // Moments, gradients and spare copies, for the policy and for critics of its size.
   require_memory(24.0 * sizeof(float) * static_cast<double>(policy.approximator().size()),

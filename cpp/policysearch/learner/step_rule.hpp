@@ -34,7 +34,6 @@ struct CriticTraining {
 void declare_optimizer(OptionTable& table, std::string& optimizer);
 void declare_entropy_weight(OptionTable& table, double& weight);
 void declare_discount_gradient(OptionTable& table, bool& discount);
-void declare_max_steps(OptionTable& table, std::optional<Index>& max_steps);
 void declare_kl_bound(OptionTable& table, double& bound);
 void declare_noise_correlation(OptionTable& table, double& correlation);
 

@@ -55,7 +55,9 @@ class Normals final : public Gaussian {
   Index parameters() const override { return Spread::kIsOutput ? 0 : size_; }
 
   void mode(const Head& head, Block actions) const override {
-    std::copy_n(head.outputs.data, size_ * kTile, actions.data);
+    for (Index i = 0; i < size_; ++i) {
+ for (Index lane = 0; lane < head.count; lane += kLanes) store(actions[i] + lane, load(head.outputs[i] + lane));
+}
   }
 
   void sample(const Head& head, const Draws& draws, Block actions,

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "policysearch/base/error.hpp"
+#include "policysearch/function/primitive.hpp"
 
 namespace policysearch {
 namespace {
@@ -29,12 +30,16 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
   OptionTable table = OptionTable::of(options);
   table.add("squash", &options.squash, "");
   table.persist(archive / "options");
+ if (options.kind == "dmp") archive.growing("start", options.start);
 }
 
 }  // namespace
 
 void PolicyOptions::declare(OptionTable& table) {
-  table.add_choice("policy", &kind, kFunctionKinds, "The policy's function of the observation.");
+  std::vector<std::string> kinds = kFunctionKinds;
+kinds.emplace_back("dmp");
+table.add_choice("policy", &kind, kinds, "The policy's function. A dmp, or movement primitive, is for episode-based methods.");
+table.add("duration", &duration, kPositive, "The steps of a movement primitive. By default the time limit.");
   FunctionOptions::declare(table);
   table.add("initial_std", &initial_std, {1e-6, 1e6},
             "Starting spread of continuous actions, as a share of half their range.");
@@ -44,7 +49,7 @@ std::shared_ptr<const Policy::Design> Policy::design(const Spaces& spaces,
                                                      const PolicyOptions& options) {
   const Space& actions = spaces.action;
   actions.validate();
-  Design design{spaces, options, nullptr, nullptr, ActionMap(actions, options.squash)};
+  Design design{spaces, options, nullptr, nullptr, ActionMap(actions, options.squash), options.kind == "dmp"};
   if (actions.has_categories()) {
     const std::vector<Index> counts = category_counts(actions);
     design.distribution = make_categorical(counts);
@@ -59,12 +64,41 @@ std::shared_ptr<const Policy::Design> Policy::design(const Spaces& spaces,
 
 Policy::Policy(const Spaces& spaces, const PolicyOptions& options, std::uint64_t seed)
     : design_(design(spaces, options)),
-      approximator_(design_->spaces.observation, design_->distribution->outputs(), options,
-                    {design_->distribution->parameters(), 0}) {
-  constexpr double kNearlyNeutral = 0.01;
+      approximator_(make_approximator(*design_)) {
+constexpr double kNearlyNeutral = 0.01;
   approximator_.initialize(Random(seed, Purpose::kPolicyStart), kNearlyNeutral);
   std::fill_n(approximator_.parameters().rbegin(), distribution().parameters(),
               static_cast<float>(std::log(options.initial_std)));
+}
+
+Approximator Policy::make_approximator(const Design& design) {
+  const Distribution& distribution = *design.distribution;
+  const PolicyOptions& options = design.options;
+  if (!design.has_clock) return {design.spaces.observation, distribution.outputs(), options, {distribution.parameters(), 0}};
+  if (design.spaces.action.has_categories() || options.squash) fail("A movement primitive needs continuous actions. Use a 'linear' policy.");
+  if (!options.duration) fail("A movement primitive needs its length in steps. Set duration.");
+  std::vector<double> start = options.start;
+  start.resize(distribution.outputs());
+  constexpr Index kDefaultBasis = 10;
+  return {Space::box({0}, {HUGE_VAL}), std::make_shared<Primitive>(options.basis.value_or(kDefaultBasis), *options.duration, start), distribution.parameters()};
+}
+
+Policy Policy::primitive(const Spaces& spaces, std::span<const double> start, Rows<const double> parameters, double duration) {
+  const Index size = spaces.action.size();
+  if (std::ssize(start) != size || parameters.columns != size) {
+    fail("The movement has ", start.size(), " positions, but an action has ", size, ". Give it one for each.");
+  }
+  const ActionMap map(spaces.action, false);
+  std::vector<float> own_start(size);
+  map.to_own({start.data(), 1, size}, {own_start.data(), 1, size});
+  PolicyOptions options;
+  OptionTable::of(options).set({{"policy", "dmp"}, {"basis", parameters.rows - 1}, {"duration", duration}});
+  options.start.assign(own_start.begin(), own_start.end());
+  std::vector<double> own(parameters.flat().begin(), parameters.flat().end());
+  for (Index i = 0; i < std::ssize(own); ++i) own[i] /= map.scale(i % size);
+  Policy policy(spaces, options, 0);
+  policy.approximator_.assign(own);
+  return policy;
 }
 
 Policy Policy::read(const Archive& archive) {
@@ -84,35 +118,44 @@ void Policy::persist(const Archive& archive) {
   archive.require(epsilon_ < 0 || (epsilon_ <= 1 && design_->greedy), "epsilon");
 }
 
+void Policy::refuse_clock(std::string_view what) {
+  fail(what, " needs a policy of the observation, but a movement primitive follows its own clock. Run it with "
+       "policy.controller() or evaluate, and improve it with an episode-based method such as PoWER or REPS.");
+}
+
 Head Policy::head(const Pass& pass) const {
   const Index first = approximator_.function().shape().parameters;
   return {pass.outputs, approximator_.parameters().data() + first, pass.count, epsilon_};
 }
 
 template <class Visit>
-void Policy::for_each_head(Rows<const double> observations, const Visit& visit) const {
+void Policy::for_each_pass(Rows<const double> observations, const Visit& visit) const {
   for (Index tile = 0; tile * kTile < observations.rows; ++tile) {
     const Range rows = Range{0, observations.rows}.piece(tile, kTile);
     Pass pass(approximator_.function(), rows.size());
     approximator_.forward(observations.slice(rows), pass);
-    visit(rows, head(pass), ScratchBlock(spaces().action.size()));
+    visit(rows, pass);
   }
 }
 
 void Policy::act(Rows<const double> observations, Rows<double> actions) const {
-  for_each_head(observations, [&](Range rows, const Head& head, const Block& block) {
-    const OwnActions own(rows.size(), block.rows);
-    distribution().mode(head, block);
-    store_block(block, own);
-    action_map().to_valid(own, actions.slice(rows));
-  });
+  for_each_pass(observations, [&](Range rows, const Pass& pass) { write_mode(pass, actions.slice(rows)); });
+}
+
+void Policy::write_mode(const Pass& pass, Rows<double> actions) const {
+  const ScratchBlock block(actions.columns);
+  const OwnActions own(actions.rows, actions.columns);
+  distribution().mode(head(pass), block);
+  store_block(block, own);
+  action_map().to_valid(own, actions);
 }
 
 void Policy::sample(Rows<const double> observations, const Draws& draws, Rows<float> actions,
                     float* log_probs) const {
-  for_each_head(observations, [&](Range rows, const Head& head, const Block& block) {
+  for_each_pass(observations, [&](Range rows, const Pass& pass) {
+ const ScratchBlock block(actions.columns);
     TileRow values;
-    distribution().sample(head, draws.from(rows.begin), block, values);
+    distribution().sample(head(pass), draws.from(rows.begin), block, values);
     store_block(block, actions.slice(rows));
     for (Index i = 0; i < rows.size(); ++i) log_probs[rows.begin + i] = values[i];
   });
@@ -128,12 +171,13 @@ void Policy::sample(Rows<const double> observations, const Draws& draws,
 
 void Policy::log_prob(Rows<const double> observations, Rows<const double> actions,
                       double* log_probs) const {
-  for_each_head(observations, [&](Range rows, const Head& head, const Block& block) {
+  for_each_pass(observations, [&](Range rows, const Pass& pass) {
+ const ScratchBlock block(actions.columns);
     const OwnActions own(rows.size(), block.rows);
     action_map().to_own(actions.slice(rows), own);
     load_block(own, block);
     TileRow values;
-    distribution().log_prob(head, block, values);
+    distribution().log_prob(head(pass), block, values);
     for (Index i = 0; i < rows.size(); ++i)
       log_probs[rows.begin + i] = values[i] - action_map().log_volume(own[i]);
   });

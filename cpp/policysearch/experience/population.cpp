@@ -1,0 +1,100 @@
+#include "policysearch/experience/population.hpp"
+
+#include "policysearch/base/interrupt.hpp"
+#include "policysearch/experience/lane_trials.hpp"
+
+namespace policysearch {
+namespace {
+
+// Runs a round of candidates on one scenario, one in each environment.
+class Contestants final : public Actor {
+ public:
+  Contestants(const Trials& trials, Index count)
+      : trials_(trials),
+        weights_(trials.policy.approximator().function(), count),
+        clock_(kTile),
+        discounted_(count),
+        moments_(trials.measures_observations ? count : 0, Moments(trials.policy.spaces().observation.size())) {}
+
+  void take(Range candidates) {
+    for (Index i = 0; i < candidates.size(); ++i) weights_.set(i, trials_.candidates[candidates.begin + i]);
+  }
+
+  double discounted_reward(Index environment) const { return discounted_[environment]; }
+  const std::vector<Moments>& moments() const { return moments_; }
+
+  void abandon_episodes() override {
+    std::ranges::fill(clock_.flat(), 0);
+    std::ranges::fill(discounted_, 0);
+    discount_ = 1;
+  }
+
+  void act(Range environments, StepData& data) override {
+    const Policy& policy = trials_.policy;
+    for (Index tile = 0; tile * kTile < environments.size(); ++tile) {
+      const Range rows = environments.piece(tile, kTile);
+      Pass pass(policy.approximator().function(), rows.size());
+      policy.approximator().load(policy.has_clock() ? clock_.slice({0, rows.size()}) : data.observations.slice(rows), pass.inputs);
+      policy.approximator().function().forward_each(weights_.from(rows.begin), pass);
+      policy.write_mode(pass, data.actions.slice(rows));
+    }
+  }
+
+  void observe(Range environments, const StepData& data) override {
+    for (Index index = environments.begin; index < environments.end; ++index) {
+      if (data.outcomes[index] == kIdle) continue;
+      discounted_[index] += discount_ * data.rewards[index];
+      if (!moments_.empty()) moments_[index].add(data.next_observations[index]);
+    }
+    discount_ = discount_ > 1e-100 ? discount_ * trials_.gamma : 0;
+    for (double& step : clock_.flat()) ++step;
+  }
+
+ private:
+  const Trials& trials_;
+  LaneParameters weights_;
+  Table<double> clock_;
+  double discount_ = 1;
+  std::vector<double> discounted_;
+  std::vector<Moments> moments_;
+};
+
+void run_in_environments(Collector& collector, const Trials& trials, TrialResults& results) {
+  ThreadPool alone(1);  // the contestants keep one clock for all environments
+  const Index count = collector.environment().size();
+  Contestants contestants(trials, count);
+  for (Index round = 0; round * count < trials.candidates.rows; ++round) {
+    const Range candidates = Range{0, trials.candidates.rows}.piece(round, count);
+    contestants.take(candidates);
+    for (Index episode = 0; episode < trials.episodes; ++episode) {
+      poll_interrupt();
+      collector.run_scenario(contestants, candidates.size(), trials.first_scenario + episode, trials.max_steps, alone);
+      for (Index i = 0; i < candidates.size(); ++i) {
+        const EpisodeLog::Episode& logged = collector.log().latest(i);
+        results.episodes[(candidates.begin + i) * trials.episodes + episode] = {
+            logged.total_reward, contestants.discounted_reward(i), logged.length,
+            !trials.max_steps && logged.length == kEpisodeCap};
+      }
+    }
+  }
+  for (const Moments& moments : contestants.moments()) results.observations.merge(moments);
+}
+
+}  // namespace
+
+Population::Population(const Problem& problem, Index count, std::uint64_t seed)
+    : seed_(seed), time_limit_(problem.max_steps), lanes_(problem.lanes) {
+  if (!lanes_) collector_ = std::make_unique<Collector>(problem.make(count), seed);
+}
+
+void Population::evaluate(const Trials& trials, TrialResults& results, ThreadPool& pool) {
+  const auto observed = static_cast<double>(trials.policy.spaces().observation.size());
+  require_memory(static_cast<double>(trials.candidates.rows) * static_cast<double>(trials.episodes) * (32 + 8 * observed),
+                 "The results of this many episodes", "Lower population or episodes_per_candidate.");
+  results.episodes.resize(trials.size());
+  if (trials.measures_observations) results.observations = Moments(trials.policy.spaces().observation.size());
+  if (lanes_) return run_in_lanes(*lanes_, time_limit_, seed_, trials, results, pool);
+  run_in_environments(*collector_, trials, results);
+}
+
+}  // namespace policysearch
