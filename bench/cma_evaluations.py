@@ -11,7 +11,10 @@ import policysearch as ps
 PROBLEMS = {
     "sphere": (1, lambda x: np.sum(x**2, axis=1)),
     "ellipsoid": (1, lambda x: x**2 @ np.logspace(0, 6, x.shape[1])),
-    "Rosenbrock": (0, lambda x: np.sum(100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2 + (1 - x[:, :-1]) ** 2, axis=1)),
+    "Rosenbrock": (
+        0,
+        lambda x: np.sum(100 * (x[:, 1:] - x[:, :-1] ** 2) ** 2 + (1 - x[:, :-1]) ** 2, axis=1),
+    ),
 }
 
 
@@ -46,10 +49,14 @@ def main():
     for size in (5, 20):
         for name, (start, cost) in PROBLEMS.items():
             own, peer = (
-                statistics.median(evaluations(*make(np.full(size, start, float), seed), cost) for seed in seeds)
+                statistics.median(
+                    evaluations(*make(np.full(size, start, float), seed), cost) for seed in seeds
+                )
                 for make in (ours, pycma)
             )
-            print(f"| {name}, {size} dimensions | {own:,} | {peer:,} | {own / peer:.2f} |", flush=True)
+            print(
+                f"| {name}, {size} dimensions | {own:,} | {peer:,} | {own / peer:.2f} |", flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ import gymnasium
 import policysearch as ps
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from support import Rescaled
+from support import SEARCHES, Rescaled
 
 OTHER_UNITS = {"scale": 1000, "shift": -5e4, "action_scale": 0.01, "action_shift": 3, "pay": 1e-3}
 
@@ -33,7 +33,7 @@ class Run:
         return " ".join(words + ["in other units"] * self.other_units)
 
 
-ON_CARTPOLE = ("reinforce", "a2c", "actorcritic", "replayactorcritic", "npg", "enac")
+ON_CARTPOLE = ("reinforce", "a2c", "actorcritic", "replayactorcritic", "npg", "enac", "steprwr")
 RUNS = [
     Run("ppo", "Pendulum-v1", -200, seeds=10),
     Run("ppo", "CartPole-v1", 475, seeds=10),
@@ -44,6 +44,7 @@ RUNS = [
     Run("ppo", "LunarLander-v3", 200, seeds=3),
     *(Run(name, "CartPole-v1", 475) for name in ON_CARTPOLE),
     Run("actorcritic", "CartPole-v1", 475, options={"num_envs": 1}),
+    *(Run(name, "CartPole-v1", 475, 3_000_000) for name in SEARCHES),
     Run("trpo", "Pendulum-v1", -200),
     Run("copdac", "Pendulum-v1", -200),
     *(

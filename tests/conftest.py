@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import policysearch as ps
-from support import Subject
+from support import SEARCHES, Subject
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -11,4 +11,9 @@ settings.load_profile("quick")
 @pytest.fixture(params=ps.algorithms)
 def algorithm(request):
     """Each algorithm in turn, so that a new one is held to every test that takes this."""
+    return Subject(request.param)
+
+
+@pytest.fixture(params=[name for name in ps.algorithms if name not in SEARCHES])
+def step_algorithm(request):
     return Subject(request.param)

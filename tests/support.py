@@ -110,6 +110,7 @@ def run_python(code, timeout=60, **arguments):
     return done.stdout.strip()
 
 
+SEARCHES = [name for name, cls in ps.algorithms.items() if issubclass(cls, ps.SearchAgent)]
 DISCRETE_ONLY = {"montecarlocontrol", "sarsa", "qlearning"}
 BOUNDED_ONLY = {"ddpg", "td3", "sac"}
 CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac"}
@@ -128,6 +129,8 @@ class Subject:
         light = {"hidden": (16, 16), "warmup_steps": 70, "iteration_steps": 100}
         if "replay_size" in self.options:
             light |= {"replay_size": 250, "batch_size": 40}
+        if self.name in SEARCHES:
+            light |= {"population": 8, "episodes_per_candidate": 2}
         light = {name: value for name, value in light.items() if name in self.options}
         return self.cls(env, **light | options)
 

@@ -55,7 +55,9 @@ def stub():
     for cls in classes:
         options = "".join(parameter(*row) for row in cls._algorithm.describe_options())
         if cls._algorithm.is_search:
-            options += "mean: ArrayLike | None = None, bounds: tuple[ArrayLike, ArrayLike] | None = None,"
+            options += (
+                "mean: ArrayLike | None = None, bounds: tuple[ArrayLike, ArrayLike] | None = None,"
+            )
         text += (
             f'class {cls.__name__}({cls.__base__.__name__}):\n    """{cls._algorithm.summary}"""\n'
             "    def __init__(self, env: EnvLike | None = None, *, "

@@ -1,9 +1,12 @@
 // Environments, estimates and whole learners, through the C++ interface.
 #include <benchmark/benchmark.h>
 
+#include <cmath>
+
 #include "policysearch/env/native.hpp"
 #include "policysearch/estimate/fisher.hpp"
 #include "policysearch/estimate/returns.hpp"
+#include "policysearch/learner/search_learner.hpp"
 #include "policysearch/registry.hpp"
 
 namespace policysearch {
@@ -62,6 +65,21 @@ BENCHMARK(fisher)
     ->Args({64, 0})
     ->UseRealTime();
 
+void cma_generation(benchmark::State& state) {
+  const auto learner = make_learner(
+      "cmaes", {.problem = {}, .search = {std::vector<double>(state.range(0), 1), {}, {}, {}}});
+  auto& search = static_cast<SearchLearner&>(*learner);
+  std::vector<double> returns;
+  for ([[maybe_unused]] auto iteration : state) {
+    const Rows<const double> candidates = search.ask();
+    returns.resize(candidates.rows);
+    for (Index row = 0; row < candidates.rows; ++row)
+      returns[row] = std::cos(1e9 * candidates[row][0]) - std::abs(candidates[row][1]);
+    search.tell(returns);
+  }
+}
+BENCHMARK(cma_generation)->Arg(20)->Arg(100)->Arg(500)->Iterations(300)->UseRealTime();
+
 void hand_off(benchmark::State& state) {
   ThreadPool pool(2);
   std::atomic<Index> arrived = 0;
@@ -89,6 +107,10 @@ Options ppo(Index environments, Index steps, Index batch, Index epochs) {
 }
 BENCHMARK_CAPTURE(learn, ppo_wide, "ppo", ppo(64, 128, 2048, 4))->UseRealTime();
 BENCHMARK_CAPTURE(learn, ppo_narrow, "ppo", ppo(1, 2048, 64, 10))->UseRealTime();
+BENCHMARK_CAPTURE(learn, es_linear, "pgpe", {{"population", Index{256}}})->UseRealTime();
+BENCHMARK_CAPTURE(learn, es_mlp, "pgpe",
+                  {{"population", Index{256}}, {"policy", "mlp"}, {"hidden", Sizes{32, 32}}})
+    ->UseRealTime();
 BENCHMARK_CAPTURE(learn, trpo, "trpo", {})->UseRealTime();
 BENCHMARK_CAPTURE(learn, sac, "sac", {{"warmup_steps", Index{0}}})->UseRealTime();
 BENCHMARK_CAPTURE(learn, td3, "td3", {{"warmup_steps", Index{0}}})->UseRealTime();

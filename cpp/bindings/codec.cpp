@@ -150,7 +150,8 @@ void bind_codec(py::module_& module) {
       .def(py::init<Space, Space>())
       .def_readonly("observation", &Spaces::observation)
       .def_readonly("action", &Spaces::action)
-      .def_property_readonly("empty", &Spaces::empty).def("require_match", &Spaces::require_match);
+      .def_property_readonly("empty", &Spaces::empty)
+      .def("require_match", &Spaces::require_match);
 
   using Described = std::tuple<py::tuple, std::vector<Index>, py::dtype>;
   py::class_<Codec>(module, "Codec")

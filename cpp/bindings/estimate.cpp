@@ -157,7 +157,7 @@ py::array fisher_product(const CodedPolicy& coded, py::handle observations, py::
 double kl(const CodedPolicy& from, const CodedPolicy& to, py::handle observations) {
   from.policy.spaces().require_match(to.policy.spaces(), "the first policy");
   if (to.policy.has_clock()) Policy::refuse_clock("This call");
- const Values seen = some_observations(from, observations);
+  const Values seen = some_observations(from, observations);
   double divergence = 0;
   without_gil(
       [&] { divergence = compare_policies(from.policy, to.policy, seen.rows, shared_pool()).kl; });

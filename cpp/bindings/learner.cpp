@@ -1,12 +1,12 @@
 // One binding for every learner, and the registry with its options.
 #include <chrono>
 
+#include "bindings/agent.hpp"
 #include "bindings/codec.hpp"
 #include "bindings/turn.hpp"
 #include "policysearch/base/error.hpp"
 #include "policysearch/learner/step_learner.hpp"
 #include "policysearch/registry.hpp"
-#include "bindings/agent.hpp"
 
 namespace policysearch::bindings {
 namespace {
@@ -27,7 +27,8 @@ void iterate(Agent& agent, const py::object& record) {
     const auto start = std::chrono::steady_clock::now();
     Metrics metrics;
     without_gil([&] { metrics = learner.iterate(); });
-    agent.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    agent.seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     metrics.push_back({"seconds", agent.seconds});
     py::list row;
     for (const Metric& metric : metrics) row.append(metric.value);
@@ -38,7 +39,8 @@ void iterate(Agent& agent, const py::object& record) {
   });
 }
 
-py::object explore(Agent& agent, const Codec& observations, const Codec& actions, py::handle observation) {
+py::object explore(Agent& agent, const Codec& observations, const Codec& actions,
+                   py::handle observation) {
   const Values seen = observations.flatten(observation, "observation");
   Table<double> chosen(seen.rows.rows, actions.space().size());
   agent.call<StepLearner>([&](StepLearner& learner) { learner.act(seen.rows, chosen.view()); });
@@ -47,18 +49,22 @@ py::object explore(Agent& agent, const Codec& observations, const Codec& actions
 
 py::object metrics_of(Agent& agent, FunctionRef<Metrics(StepLearner&)> work) {
   Metrics metrics;
-  agent.call<StepLearner>([&](StepLearner& learner) { without_gil([&] { metrics = work(learner); }); });
+  agent.call<StepLearner>(
+      [&](StepLearner& learner) { without_gil([&] { metrics = work(learner); }); });
   return metrics.empty() ? py::object(py::none()) : to_dict(metrics);
 }
 
-py::object observe(Agent& agent, const Codec& observations, py::handle reward, py::handle next_observation,
-                   py::handle terminated, py::handle truncated) {
+py::object observe(Agent& agent, const Codec& observations, py::handle reward,
+                   py::handle next_observation, py::handle terminated, py::handle truncated) {
   const Values seen = observations.flatten(next_observation, "next_observation");
   const Array<double> rewards = numbers(reward, "reward");
   std::vector<std::uint8_t> outcomes(seen.rows.rows);
   std::ranges::transform(flags(terminated, seen.rows.rows, "terminated"),
-                         flags(truncated, seen.rows.rows, "truncated"), outcomes.begin(), outcome_of);
-  return metrics_of(agent, [&](StepLearner& learner) { return learner.observe(flat(rewards), seen.rows, outcomes); });
+                         flags(truncated, seen.rows.rows, "truncated"), outcomes.begin(),
+                         outcome_of);
+  return metrics_of(agent, [&](StepLearner& learner) {
+    return learner.observe(flat(rewards), seen.rows, outcomes);
+  });
 }
 
 py::object update(Agent& agent) {
@@ -96,11 +102,19 @@ py::dict to_dict(const Metrics& metrics) {
 }
 
 void bind_learner(py::module_& module) {
-  py::class_<SearchStart>(module, "SearchStart").def(py::init<>()).def_readwrite("mean", &SearchStart::mean).def_readwrite("scales", &SearchStart::scales).def_readwrite("low", &SearchStart::low).def_readwrite("high", &SearchStart::high);
+  py::class_<SearchStart>(module, "SearchStart")
+      .def(py::init<>())
+      .def_readwrite("mean", &SearchStart::mean)
+      .def_readwrite("scales", &SearchStart::scales)
+      .def_readwrite("low", &SearchStart::low)
+      .def_readwrite("high", &SearchStart::high);
   py::class_<Algorithm>(module, "Algorithm")
       .def_readonly("name", &Algorithm::name)
       .def_readonly("summary", &Algorithm::summary)
-      .def_property_readonly("is_search", [](const Algorithm& algorithm) { return algorithm.kind == Algorithm::kSearch; }).def_readonly("default_steps", &Algorithm::default_steps)
+      .def_property_readonly(
+          "is_search",
+          [](const Algorithm& algorithm) { return algorithm.kind == Algorithm::kSearch; })
+      .def_readonly("default_steps", &Algorithm::default_steps)
       .def("describe_options", &describe_options)
       .def("parse_option", &parse_option);
   module.def("algorithms", &algorithms, py::return_value_policy::copy);
@@ -109,12 +123,14 @@ void bind_learner(py::module_& module) {
     return [method](Agent& agent) { return agent.call(method); };
   };
   py::class_<Agent> agents(module, "Learner");
- bind_search(agents);
- agents
+  bind_search(agents);
+  agents
       .def(py::init([](const std::string& name, Problem problem, const py::dict& options,
-                       std::uint64_t seed, int threads, std::optional<Policy> start, SearchStart search) {
-        return std::make_unique<Agent>(make_learner(
-            name, {std::move(problem), to_options(options), seed, threads, std::move(start), std::move(search)}));
+                       std::uint64_t seed, int threads, std::optional<Policy> start,
+                       SearchStart search) {
+        return std::make_unique<Agent>(
+            make_learner(name, {std::move(problem), to_options(options), seed, threads,
+                                std::move(start), std::move(search)}));
       }))
       .def_static(
           "from_state",
@@ -144,7 +160,9 @@ void bind_learner(py::module_& module) {
       .def("act", &explore)
       .def("observe", &observe)
       .def("update", &update)
-      .def_property_readonly("update_due", [](Agent& agent) { return agent.call<StepLearner>(&StepLearner::update_due); });
+      .def_property_readonly("update_due", [](Agent& agent) {
+        return agent.call<StepLearner>(&StepLearner::update_due);
+      });
 }
 
 }  // namespace policysearch::bindings

@@ -70,7 +70,7 @@ py::object output_rows(const Approximator& function, const Codec& codec, py::han
 }
 
 py::object probabilities(const CodedPolicy& coded, py::handle observations) {
- if (coded.policy.has_clock()) Policy::refuse_clock("This call");
+  if (coded.policy.has_clock()) Policy::refuse_clock("This call");
   return output_rows(
       coded.policy.approximator(), coded.observations, observations,
       [&](Rows<const double> seen, Rows<double> rows) { coded.policy.probabilities(seen, rows); });
@@ -131,10 +131,14 @@ void bind_policy(py::module_& module) {
         return Policy(std::move(spaces), parse_options<PolicyOptions>(to_options(options)), seed);
       }))
       .def_static("from_state", &policy_from)
-.def_static("primitive", [](const Spaces& spaces, const Array<double>& start, const Array<double>& parameters, double duration) {
-  return Policy::primitive(spaces, flat(start), {parameters.data(), parameters.shape(0), parameters.shape(1)}, duration);
-})
-.def_property_readonly("has_clock", &Policy::has_clock)
+      .def_static("primitive",
+                  [](const Spaces& spaces, const Array<double>& start,
+                     const Array<double>& parameters, double duration) {
+                    return Policy::primitive(
+                        spaces, flat(start),
+                        {parameters.data(), parameters.shape(0), parameters.shape(1)}, duration);
+                  })
+      .def_property_readonly("has_clock", &Policy::has_clock)
       .def("state", &policy_state)
       .def_property_readonly("spaces", &Policy::spaces)
       .def_property_readonly("kind", [](const Policy& policy) { return policy.options().kind; })
@@ -148,7 +152,8 @@ void bind_policy(py::module_& module) {
   py::class_<CodedPolicy>(module, "CodedPolicy")
       .def(py::init<Policy, Codec, Codec>())
       .def_readonly("policy", &CodedPolicy::policy)
-      .def("act", &act).def("act_at", &act_at)
+      .def("act", &act)
+      .def("act_at", &act_at)
       .def("sample", &sample)
       .def("log_prob", &log_prob)
       .def("probabilities", &probabilities)

@@ -20,6 +20,4 @@ struct CodedPolicy {
 // All the outputs of a function, for one observation or for each of a batch.
 py::object outputs_of(const Approximator& function, const Codec& codec, py::handle observations);
 
-
-
 }  // namespace policysearch::bindings

@@ -99,7 +99,8 @@ class VectorEnvironment final : public Environment {
 
   void reset(const Start& start) override {
     const py::gil_scoped_acquire gil;
-    take(stepper_->attr("reset")(scenario_seed(start.seed, start.first_scenario), start.same_scenario),
+    take(stepper_->attr("reset")(scenario_seed(start.seed, start.first_scenario),
+                                 start.same_scenario),
          data().observations.slice({0, size()}).flat());
     restarts_ = start.restart != Restart::kNever;
     ignored_.assign(size(), true);
@@ -150,13 +151,16 @@ Problem python_problem(const py::object& object, std::optional<Index> count, Ind
 }  // namespace
 
 void bind_problem(py::module_& module) {
-  py::class_<Problem>(module, "Problem").def(py::init<>())
+  py::class_<Problem>(module, "Problem")
+      .def(py::init<>())
       .def(
           py::init([](Spaces spaces) { return Problem{std::move(spaces), nullptr, std::nullopt}; }))
       .def_static("native", [](const std::string& id) { return native_task(id).problem(); })
       .def_static("serial", &python_problem<EnvironmentList>)
       .def_static("vector", &python_problem<VectorEnvironment>)
-      .def_property_readonly("has_environment", [](const Problem& problem) { return problem.make != nullptr; }).def_readonly("spaces", &Problem::spaces)
+      .def_property_readonly("has_environment",
+                             [](const Problem& problem) { return problem.make != nullptr; })
+      .def_readonly("spaces", &Problem::spaces)
       .def_readonly("fixed_count", &Problem::fixed_count);
 }
 

@@ -141,5 +141,5 @@ PYBIND11_MODULE(_core, module) {
   bind_experience(module);
   bind_learner(module);
   bind_primitive(module);
-bind_tabular(module);
+  bind_tabular(module);
 }

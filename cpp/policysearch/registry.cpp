@@ -1,9 +1,9 @@
 #include "policysearch/registry.hpp"
 
 #include "policysearch/base/error.hpp"
+#include "policysearch/episodic/rules.hpp"
 #include "policysearch/gradient/rules.hpp"
 #include "policysearch/tabular/rules.hpp"
-#include "policysearch/episodic/rules.hpp"
 
 namespace policysearch {
 
@@ -24,7 +24,20 @@ const std::vector<Algorithm>& algorithms() {
       sac(),
       monte_carlo_control(),
       sarsa(),
-      q_learning(), finite_differences(), pgpe(), nes(), ars(), rwr(), step_rwr(), power(), vips(), reps(), more(), cmaes(), nelder_mead(), simulated_annealing(),
+      q_learning(),
+      finite_differences(),
+      pgpe(),
+      nes(),
+      ars(),
+      rwr(),
+      step_rwr(),
+      power(),
+      vips(),
+      reps(),
+      more(),
+      cmaes(),
+      nelder_mead(),
+      simulated_annealing(),
   };
   return table;
 }
@@ -48,8 +61,10 @@ std::unique_ptr<Learner> load_learner(const State& state, Problem problem, int t
   saved.persist(Archive::reading(state));
   saved.spaces.require_match(problem.spaces, "the checkpoint");
   const Algorithm& algorithm = find_algorithm(saved.algorithm);
-  auto learner = algorithm.make(algorithm, {std::move(problem), options_from(state, algorithm),
-                                            saved.seed, threads, saved.spaces.empty() ? std::nullopt : std::optional(policy_from(state)), saved.search});
+  auto learner = algorithm.make(
+      algorithm,
+      {std::move(problem), options_from(state, algorithm), saved.seed, threads,
+       saved.spaces.empty() ? std::nullopt : std::optional(policy_from(state)), saved.search});
   learner->restore(state);
   return learner;
 }

@@ -88,11 +88,14 @@ class Agent(HasSpaces):
         numbers = as_seed(seed), as_threads(threads)
         tuned = {} if preset is None else Settings.preset(preset).values(self._algorithm)
         task = make_task()
-        count = task.problem.fixed_count or options.get("num_envs", None if task.problem.has_environment else 1)
+        count = task.problem.fixed_count or options.get(
+            "num_envs", None if task.problem.has_environment else 1
+        )
         options = _fitted_to(options_in(tuned), count) | options
         start = options.pop("policy")._core if isinstance(options.get("policy"), Policy) else None
         self._adopt(
-            _core.Learner(self._algorithm.name, task.problem, options, *numbers, start, search), task
+            _core.Learner(self._algorithm.name, task.problem, options, *numbers, start, search),
+            task,
         )
         self._default_steps = tuned.get("steps", self._default_steps)
 

@@ -3,29 +3,45 @@
 from collections.abc import Sequence
 from typing import Literal, SupportsIndex
 
+from numpy.typing import ArrayLike
+
 from ._agent import Agent, StepAgent
 from ._environments import EnvLike
 from ._files import PathLike
 from ._policy import Policy
+from ._search import SearchAgent
 from ._spaces import Space
 
 algorithms: dict[str, type[Agent]]
 __all__ = [
     "A2C",
+    "ARS",
+    "CMAES",
     "COPDAC",
     "DDPG",
     "ENAC",
+    "MORE",
+    "NES",
     "NPG",
+    "PGPE",
     "PPO",
     "REINFORCE",
+    "REPS",
+    "RWR",
     "SAC",
     "SARSA",
     "TD3",
     "TRPO",
+    "VIPS",
     "ActorCritic",
+    "FiniteDifferences",
     "MonteCarloControl",
+    "NelderMead",
+    "PoWER",
     "QLearning",
     "ReplayActorCritic",
+    "SimulatedAnnealing",
+    "StepRWR",
     "algorithms",
 ]
 
@@ -42,7 +58,7 @@ class A2C(StepAgent):
         preset: PathLike | None = None,
         rollout_steps: int | None = None,
         gae_lambda: float = 0.8,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -62,6 +78,38 @@ class A2C(StepAgent):
         entropy_weight: float = 0.0,
     ) -> None: ...
 
+class ARS(SearchAgent):
+    """Augmented random search: a strong baseline for linear policies."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        learning_rate: float = 0.7,
+        elite_fraction: float = 0.5,
+        adaptation: float = 0.2,
+        population: int | None = None,
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
 class ActorCritic(StepAgent):
     """The online actor-critic: an update after every step, with optional traces."""
     def __init__(
@@ -78,7 +126,7 @@ class ActorCritic(StepAgent):
         optimizer: Literal["adam", "sgd"] = "adam",
         critic: Literal["auto", "linear", "rbf", "tiles", "mlp"] = "auto",
         critic_learning_rate: float = 0.001,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -92,6 +140,39 @@ class ActorCritic(StepAgent):
         update: Literal["auto", "manual"] = "auto",
         warmup_steps: int = 1000,
         iteration_steps: int = 1000,
+    ) -> None: ...
+
+class CMAES(SearchAgent):
+    """The covariance matrix adaptation evolution strategy: the search to try first."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        active: bool = True,
+        restarts: int | None = None,
+        population_growth: float | None = None,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...
 
 class COPDAC(StepAgent):
@@ -109,7 +190,7 @@ class COPDAC(StepAgent):
         optimizer: Literal["adam", "sgd"] = "adam",
         critic: Literal["auto", "linear", "rbf", "tiles", "mlp"] = "auto",
         critic_learning_rate: float = 0.003,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (32, 32),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -143,7 +224,7 @@ class DDPG(StepAgent):
         updates_per_step: float = 1.0,
         precision: Literal["float32", "bfloat16"] = "float32",
         critic_learning_rate: float = 0.001,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "relu",
         basis: int | None = None,
@@ -175,7 +256,7 @@ class ENAC(StepAgent):
         episodes_per_update: int = 32,
         discount_gradient: bool = True,
         max_steps: int | None = None,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (16,),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -186,6 +267,70 @@ class ENAC(StepAgent):
         decay_steps: int = 1000000,
         num_envs: int = 32,
         update: Literal["auto", "manual"] = "auto",
+    ) -> None: ...
+
+class FiniteDifferences(SearchAgent):
+    """Steps along a gradient fitted to small perturbations."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        learning_rate: float = 1.0,
+        adaptation: float = 0.2,
+        population: int | None = None,
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
+class MORE(SearchAgent):
+    """Trust-region search on a quadratic model: for smooth returns."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        kl_bound: float = 0.3,
+        entropy_bound: float = 0.1,
+        samples: int | None = None,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...
 
 class MonteCarloControl(StepAgent):
@@ -202,7 +347,7 @@ class MonteCarloControl(StepAgent):
         epsilon: float = 0.1,
         initial_value: float = 0.0,
         max_steps: int | None = None,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "tiles",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "tiles",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -215,6 +360,38 @@ class MonteCarloControl(StepAgent):
         iteration_steps: int = 1000,
         learning_rate: float = 0.02,
         warmup_steps: int | None = None,
+    ) -> None: ...
+
+class NES(SearchAgent):
+    """Natural evolution strategies, on ranks."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        learning_rate: float = 1.0,
+        std_learning_rate: float | None = None,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...
 
 class NPG(StepAgent):
@@ -236,7 +413,7 @@ class NPG(StepAgent):
         batch_size: int = 256,
         rollout_steps: int | None = None,
         gae_lambda: float = 0.95,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -252,6 +429,66 @@ class NPG(StepAgent):
         optimizer: Literal["adam", "sgd"] = "adam",
         max_grad_norm: float = 0.0,
         entropy_weight: float = 0.0,
+    ) -> None: ...
+
+class NelderMead(SearchAgent):
+    """The simplex method: for few parameters and returns without noise."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 32,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
+class PGPE(SearchAgent):
+    """Parameter-exploring policy gradients: cheap for many parameters."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        learning_rate: float = 1.0,
+        std_learning_rate: float = 0.2,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...
 
 class PPO(StepAgent):
@@ -270,7 +507,7 @@ class PPO(StepAgent):
         clip_range: float = 0.2,
         rollout_steps: int | None = None,
         gae_lambda: float = 0.95,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -290,6 +527,41 @@ class PPO(StepAgent):
         entropy_weight: float = 0.0,
     ) -> None: ...
 
+class PoWER(SearchAgent):
+    """Expectation maximisation that reuses its best episodes: for few trials."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        elites: int = 10,
+        memory: int = 4,
+        transformation: Literal["exponential", "linear", "elite"] = "exponential",
+        beta: float = 1.0,
+        elite_fraction: float = 0.25,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
 class QLearning(StepAgent):
     """The action values of the greedy policy, step by step. Discrete actions."""
     def __init__(
@@ -303,7 +575,7 @@ class QLearning(StepAgent):
         preset: PathLike | None = None,
         epsilon: float = 0.1,
         initial_value: float = 0.0,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "tiles",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "tiles",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -334,7 +606,7 @@ class REINFORCE(StepAgent):
         episodes_per_update: int = 16,
         discount_gradient: bool = False,
         max_steps: int | None = None,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -352,6 +624,71 @@ class REINFORCE(StepAgent):
         target_kl: float = 0.0,
         max_grad_norm: float = 0.0,
         entropy_weight: float = 0.0,
+    ) -> None: ...
+
+class REPS(SearchAgent):
+    """Relative entropy policy search, also with contexts."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        kl_bound: float = 0.5,
+        context_size: int = 0,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
+class RWR(SearchAgent):
+    """Reward-weighted regression: expectation maximisation on returns."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        transformation: Literal["exponential", "linear", "elite"] = "exponential",
+        beta: float = 2.0,
+        elite_fraction: float = 0.25,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...
 
 class ReplayActorCritic(StepAgent):
@@ -373,7 +710,7 @@ class ReplayActorCritic(StepAgent):
         precision: Literal["float32", "bfloat16"] = "float32",
         critic: Literal["auto", "linear", "rbf", "tiles", "mlp"] = "auto",
         critic_learning_rate: float = 0.003,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -408,7 +745,7 @@ class SAC(StepAgent):
         updates_per_step: float = 1.0,
         precision: Literal["float32", "bfloat16"] = "float32",
         critic_learning_rate: float = 0.001,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "relu",
         basis: int | None = None,
@@ -437,7 +774,7 @@ class SARSA(StepAgent):
         preset: PathLike | None = None,
         epsilon: float = 0.1,
         initial_value: float = 0.0,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "tiles",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "tiles",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -450,6 +787,75 @@ class SARSA(StepAgent):
         iteration_steps: int = 1000,
         learning_rate: float = 0.2,
         warmup_steps: int | None = None,
+    ) -> None: ...
+
+class SimulatedAnnealing(SearchAgent):
+    """Random steps that may go downhill at first. Hill climbing at temperature 0."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        temperature: float = 1.0,
+        cooling: float = 0.99,
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 32,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
+class StepRWR(StepAgent):
+    """Reward-weighted regression on single steps, exploring in action space."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        transformation: Literal["exponential", "linear", "elite"] = "exponential",
+        beta: float = 1.0,
+        elite_fraction: float = 0.25,
+        baseline: Literal["none", "value"] | None = "value",
+        epochs: int = 3,
+        batch_size: int = 256,
+        episodes_per_update: int = 16,
+        max_steps: int | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        initial_std: float = 0.5,
+        gamma: float = 0.99,
+        learning_rate: float = 0.001,
+        decay_steps: int = 1000000,
+        num_envs: int = 16,
+        update: Literal["auto", "manual"] = "auto",
+        critic: Literal["auto", "linear", "rbf", "tiles", "mlp"] = "auto",
+        critic_learning_rate: float = 0.001,
+        optimizer: Literal["adam", "sgd"] = "adam",
+        target_kl: float = 0.0,
+        max_grad_norm: float = 0.0,
+        entropy_weight: float = 0.0,
     ) -> None: ...
 
 class TD3(StepAgent):
@@ -473,7 +879,7 @@ class TD3(StepAgent):
         updates_per_step: float = 1.0,
         precision: Literal["float32", "bfloat16"] = "float32",
         critic_learning_rate: float = 0.001,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "relu",
         basis: int | None = None,
@@ -508,7 +914,7 @@ class TRPO(StepAgent):
         batch_size: int = 256,
         rollout_steps: int | None = None,
         gae_lambda: float = 0.95,
-        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "mlp",
         hidden: Sequence[int] = (64, 64),
         activation: Literal["tanh", "relu"] = "tanh",
         basis: int | None = None,
@@ -524,4 +930,36 @@ class TRPO(StepAgent):
         optimizer: Literal["adam", "sgd"] = "adam",
         max_grad_norm: float = 0.0,
         entropy_weight: float = 0.0,
+    ) -> None: ...
+
+class VIPS(SearchAgent):
+    """Variational inference: like RWR, but it picks one mode among several."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        beta: float = 2.0,
+        inner_steps: int = 10,
+        population: int | None = None,
+        covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
+        std: ArrayLike | None = None,
+        min_std: float | None = None,
+        policy: Literal["linear", "rbf", "tiles", "mlp", "dmp"] | Policy = "linear",
+        duration: float | None = None,
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        episodes_per_candidate: int = 1,
+        gamma: float = 1.0,
+        max_steps: int | None = None,
+        num_envs: int = 16,
+        mean: ArrayLike | None = None,
+        bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...

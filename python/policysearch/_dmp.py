@@ -16,7 +16,9 @@ from ._spaces import Space, to_core_pair
 _basis_of = functools.lru_cache(maxsize=8)(_core.PrimitiveBasis)
 
 
-def _finite(name: str, values: ArrayLike, shape: tuple[int, ...] | None = None) -> NDArray[np.float64]:
+def _finite(
+    name: str, values: ArrayLike, shape: tuple[int, ...] | None = None
+) -> NDArray[np.float64]:
     array = np.array(values, float)
     if shape is not None and array.size != np.prod(shape):
         raise ValueError(f"{name} must have shape {shape}, but has shape {array.shape}.")
@@ -50,7 +52,9 @@ class DMP:
     that ends where it began keeps its shape.
     """
 
-    def __init__(self, weights: ArrayLike, start: ArrayLike, goal: ArrayLike, duration: float = 1) -> None:
+    def __init__(
+        self, weights: ArrayLike, start: ArrayLike, goal: ArrayLike, duration: float = 1
+    ) -> None:
         self.start = _finite("start", start)
         self.goal = _finite("goal", goal, self.start.shape)
         self.weights = _finite("weights", weights, (len(np.atleast_1d(weights)), *self.start.shape))
@@ -59,18 +63,24 @@ class DMP:
         _basis_of(len(self.weights))
 
     @classmethod
-    def from_demonstration(cls, times: ArrayLike, positions: ArrayLike, basis: SupportsIndex = 20) -> Self:
+    def from_demonstration(
+        cls, times: ArrayLike, positions: ArrayLike, basis: SupportsIndex = 20
+    ) -> Self:
         """Fits one position, or one row of them, for each time. Times need not be evenly spaced."""
         moments, path = _finite("times", times), _finite("positions", positions)
         if moments.ndim != 1 or len(moments) < 2 or not (np.diff(moments) > 0).all():
-            raise ValueError("times must be a list of at least two, each later than the one before.")
+            raise ValueError(
+                "times must be a list of at least two, each later than the one before."
+            )
         if path.ndim not in (1, 2) or len(path) != len(moments) or path.size == 0:
             raise ValueError(
                 f"positions must have a row for each of the {len(moments)} times, but has shape {path.shape}."
             )
         duration = moments[-1] - moments[0]
         phases = (moments - moments[0]) / duration
-        fitted = _basis_of(whole("basis", basis, 1)).fit(phases, (path - path[0]).reshape(len(path), -1))
+        fitted = _basis_of(whole("basis", basis, 1)).fit(
+            phases, (path - path[0]).reshape(len(path), -1)
+        )
         primitive = cls(fitted[:-1], path[0], path[-1], duration)
         primitive._phases = phases
         return primitive
@@ -106,7 +116,10 @@ class DMP:
         first, rows, duration = self._changed(start, goal, duration)
         moments = self._phases * duration if times is None else _finite("times", times).ravel()
         moved, velocities, accelerations = (
-            _basis_of(len(self.weights)).move(rows, moments / duration, order).reshape(-1, *first.shape) / duration**order
+            _basis_of(len(self.weights))
+            .move(rows, moments / duration, order)
+            .reshape(-1, *first.shape)
+            / duration**order
             for order in range(3)
         )
         return Trajectory(moments, first + moved, velocities, accelerations)

@@ -21,7 +21,9 @@ def load_policy(path: PathLike) -> Policy:
 def _policy_in(state: _core.State, path: PathLike) -> Policy:
     with blaming(path):
         if state.metadata.get("kind") == "search":
-            raise ValueError("it holds a search with no policy or task. Open it with ps.load(path).")
+            raise ValueError(
+                "it holds a search with no policy or task. Open it with ps.load(path)."
+            )
         return Policy._of(_core.Policy.from_state(state), state.metadata.get("env"))
 
 
@@ -46,7 +48,9 @@ def load(
     return _agent_in(state, path, task, threads) if is_checkpoint else policy
 
 
-def _agent_in(state: _core.State, path: PathLike, task: Task, threads: SupportsIndex | None) -> Agent:
+def _agent_in(
+    state: _core.State, path: PathLike, task: Task, threads: SupportsIndex | None
+) -> Agent:
     with blaming(path):
         core = _core.Learner.from_state(state, task.problem, as_threads(threads))
     return algorithms[core.algorithm.lower()]._of(core, task)

@@ -25,7 +25,9 @@ def _vector(name: str, values: ArrayLike) -> list[float]:
     except (TypeError, ValueError):
         raise ValueError(f"{name} must be a number or a list of them, but is {values!r}.") from None
     if array.ndim > 1 or array.size == 0:
-        raise ValueError(f"{name} must be a number or a flat list of them, but has shape {array.shape}.")
+        raise ValueError(
+            f"{name} must be a number or a flat list of them, but has shape {array.shape}."
+        )
     return np.atleast_1d(array).tolist()  # type: ignore[no-any-return]
 
 
@@ -72,7 +74,11 @@ class SearchAgent(Agent):
 
         A contextual search takes a row of contexts for each candidate that you want.
         """
-        if contexts is not None and np.ndim(contexts) == 1 and self.options.get("context_size") == 1:
+        if (
+            contexts is not None
+            and np.ndim(contexts) == 1
+            and self.options.get("context_size") == 1
+        ):
             contexts = np.reshape(contexts, (-1, 1))
         return self._core.ask(contexts)
 

@@ -156,3 +156,15 @@ def test_misuse_is_explained():
         ps.make("pendulum")
     with pytest.raises(MemoryError, match="Lower num_envs"):
         ps.make_vec("CartPole-v1", 10**15)
+
+
+def test_sines_and_cosines_are_accurate_at_any_angle():
+    angles = np.float32(np.r_[np.linspace(-7, 7, 50_001), np.geomspace(1e-9, 1e5, 5000)])
+    envs = ps.make_vec("Pendulum-v1", len(angles))
+    envs.state = np.column_stack([angles, np.zeros_like(angles)])
+    observations = envs.step(np.zeros((len(angles), 1)))[0]
+    reached = envs.state[:, 0]
+    errors = np.abs(observations[:, :2] - np.column_stack([np.cos(reached), np.sin(reached)]))
+    assert errors[np.abs(reached) < 1000].max() < 2.5e-7
+    assert errors.max() < 3e-6
+    assert np.abs(observations[:, :2]).max() <= 1

@@ -7,7 +7,7 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 
 import policysearch as ps
-from support import BOUNDED_ONLY, Scripted, bits, box, randomized
+from support import BOUNDED_ONLY, SEARCHES, Scripted, bits, box, randomized
 
 
 def uneven(actions=None):
@@ -201,9 +201,15 @@ def test_nested_observations_in_batches():
 def test_nan_from_the_environment_is_named_and_never_learned_from(
     algorithm, script, message, tmp_path
 ):
-    scripts = iter([{}, script, {}])
-    agent = algorithm(lambda: algorithm.scripted(**next(scripts)), num_envs=3)
-    with pytest.raises(ps.NumericalError, match=f"{message} in environment 1, at step 3"):
+    one_at_a_time = algorithm.name in ("neldermead", "simulatedannealing")
+    scripts = iter([script, {}, {}] if one_at_a_time else [{}, script, {}])
+    agent = algorithm(
+        lambda: algorithm.scripted(**next(scripts)),
+        num_envs=3,
+        normalize=algorithm.name not in SEARCHES,
+    )
+    place = f"in environment {0 if one_at_a_time else 1}, at step 3"
+    with pytest.raises(ps.NumericalError, match=f"{message} {place}"):
         agent.learn()
     assert all(np.isfinite(array).all() for array in agent._core.state().tensors.values())
     agent.save(tmp_path / "run.safetensors")

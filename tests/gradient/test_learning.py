@@ -101,10 +101,10 @@ def test_reinforce_finds_the_corridors_best_mixture():
         assert -2 * (2 - p) / (p * (1 - p)) > -11.8
 
 
-def test_units_do_not_matter(algorithm):
+def test_units_do_not_matter(step_algorithm):
     """The first observation says where to aim, and the second is constant."""
     low, high = np.array([2, -1e-3, -1e6]), np.array([10, 1e-3, 1e6])
-    continuous = algorithm.suits(box(1))
+    continuous = step_algorithm.suits(box(1))
     actions = spaces.Box(low, high, dtype=float) if continuous else spaces.Discrete(5, start=-2)
 
     def errors(choose, aims, scale, shift):
@@ -113,8 +113,8 @@ def test_units_do_not_matter(algorithm):
         return np.mean((unit - aims[:, None] * 0.8) ** 2, axis=1)
 
     for scale, shift, pay in [(1, 1e6, 1e-6), (1e-5, 0, 1e9)]:
-        options = {"updates_per_step": 1 / 16} if algorithm.name in BOUNDED_ONLY else {}
-        agent = algorithm.cls(
+        options = {"updates_per_step": 1 / 16} if step_algorithm.name in BOUNDED_ONLY else {}
+        agent = step_algorithm.cls(
             observation_space=box(2, -np.inf, np.inf, float),
             action_space=actions,
             num_envs=16,
@@ -122,7 +122,7 @@ def test_units_do_not_matter(algorithm):
             **options,
         )
         random = np.random.default_rng(0)
-        for _ in range(5000 if algorithm.name in ("npg", "trpo") else 2000):
+        for _ in range(5000 if step_algorithm.name in ("npg", "trpo") else 2000):
             rewards = -pay * errors(agent.act, random.uniform(-1, 1, 16), scale, shift)
             agent.observe(rewards, np.full((16, 2), shift), True, False)
         assert (

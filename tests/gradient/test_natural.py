@@ -90,7 +90,7 @@ def test_enac_steps_along_its_regression(actions, hidden):
     np.testing.assert_allclose(
         step / np.linalg.norm(step), natural / np.linalg.norm(natural), atol=1e-4
     )
-    assert ps.estimate.kl(start, agent.policy, x) == pytest.approx(1e-4, rel=0.05)
+    assert step @ ps.estimate.fisher(start, x) @ step / 2 == pytest.approx(1e-4, rel=0.01)
 
 
 def table_and_gradient(gamma):

@@ -47,9 +47,9 @@ def test_policies_score_the_same_in_a_new_process(tmp_path):
     assert list(map(float, printed.split())) == expected
 
 
-def test_a_python_environment_resumes_on_fresh_seeds(algorithm, path):
-    first, second = algorithm.scripted(length=7), algorithm.scripted(length=7)
-    agent = algorithm(first)
+def test_a_python_environment_resumes_on_fresh_seeds(step_algorithm, path):
+    first, second = step_algorithm.scripted(length=7), step_algorithm.scripted(length=7)
+    agent = step_algorithm(first)
     agent.learn(iterations=1, checkpoint=path)
     with pytest.raises(ValueError, match="Give env="):
         ps.load(path).learn(1)

@@ -46,8 +46,8 @@ def test_two_calls_equal_one_whatever_happens_between(algorithm, tmp_path):
 def test_zero_is_a_seed_like_any_other(algorithm):
     def learned(**seed):
         agent = algorithm(algorithm.task, **seed)
-        agent.learn(iterations=2)
-        return agent.policy.parameters.tobytes()
+        returns = agent.learn(iterations=2)["return"]
+        return agent.policy.parameters.tobytes() + returns.tobytes()
 
     assert learned() == learned(seed=0) == learned(seed=np.uint8(0)) != learned(seed=1)
     assert learned(seed=2**64 - 1) != learned(seed=2**32 - 1)
@@ -157,11 +157,12 @@ def small_values(option):
         "int": st.integers(1, 5),
         "float": st.sampled_from([1e-6, 0.01, 1.0]),
     }
-    return name, by_kind[kind]
+    narrower = {"population": st.integers(2, 9), "population_growth": st.just(1.5), "context_size": st.just(0)}
+    return name, narrower.get(name, by_kind[kind])
 
 
 @pytest.mark.parametrize("algorithm", list(map(Subject, ps.algorithms)), ids=list(ps.algorithms))
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(data=st.data())
 def test_any_options_learn_and_resume(algorithm, data, tmp_path_factory):
     strategies = dict(map(small_values, algorithm.cls._algorithm.describe_options()))

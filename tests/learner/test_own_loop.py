@@ -26,33 +26,33 @@ def drive(agent, env, steps, between=lambda agent: agent):
     return agent
 
 
-def test_manual_updates_equal_automatic_ones(algorithm):
-    env = ps.make(algorithm.task)
+def test_manual_updates_equal_automatic_ones(step_algorithm):
+    env = ps.make(step_algorithm.task)
     auto, manual = (
-        drive(unattached(algorithm, env, update=x), env, 6500) for x in ("auto", "manual")
+        drive(unattached(step_algorithm, env, update=x), env, 6500) for x in ("auto", "manual")
     )
     assert auto.steps == 6500
     np.testing.assert_array_equal(auto.policy.parameters, manual.policy.parameters)
-    assert (auto.policy.parameters != unattached(algorithm, env).policy.parameters).any()
+    assert (auto.policy.parameters != unattached(step_algorithm, env).policy.parameters).any()
 
 
-def test_a_checkpoint_between_act_and_observe_resumes_there(algorithm, tmp_path):
+def test_a_checkpoint_between_act_and_observe_resumes_there(step_algorithm, tmp_path):
     def reload(agent):
         if agent.steps % 1111:
             return agent
         agent.save(tmp_path / "loop.safetensors")
         return ps.load(tmp_path / "loop.safetensors")
 
-    env = ps.make(algorithm.task)
-    assert bits(drive(unattached(algorithm, env), env, 4500, reload)) == bits(
-        drive(unattached(algorithm, env), env, 4500)
+    env = ps.make(step_algorithm.task)
+    assert bits(drive(unattached(step_algorithm, env), env, 4500, reload)) == bits(
+        drive(unattached(step_algorithm, env), env, 4500)
     )
 
 
-def test_a_batch_of_environments_learns_a_bandit(algorithm):
-    actions = box(1, 0, 10) if algorithm.suits(box(1)) else spaces.Discrete(10)
-    options = {"updates_per_step": 1 / 8} if "replay_size" in algorithm.options else {}
-    agent = algorithm(observation_space=box(1), action_space=actions, num_envs=8, **options)
+def test_a_batch_of_environments_learns_a_bandit(step_algorithm):
+    actions = box(1, 0, 10) if step_algorithm.suits(box(1)) else spaces.Discrete(10)
+    options = {"updates_per_step": 1 / 8} if "replay_size" in step_algorithm.options else {}
+    agent = step_algorithm(observation_space=box(1), action_space=actions, num_envs=8, **options)
     observations = np.zeros((8, 1))
     for _ in range(5000):
         taken = agent.act(observations).ravel()
@@ -60,8 +60,8 @@ def test_a_batch_of_environments_learns_a_bandit(algorithm):
     assert agent.policy([0]) == pytest.approx(7, abs=0.7)
 
 
-def test_misuse_changes_nothing(algorithm):
-    agent = algorithm(observation_space=box(2), action_space=algorithm.actions)
+def test_misuse_changes_nothing(step_algorithm):
+    agent = step_algorithm(observation_space=box(2), action_space=step_algorithm.actions)
     assert agent.update() is None
     with pytest.raises(ValueError, match="Call act before"):
         agent.observe(1, [0, 0])
@@ -80,4 +80,4 @@ def test_misuse_changes_nothing(algorithm):
             call()
     assert bits(agent) == before
     with pytest.raises(ValueError, match="steps its own environment"):
-        algorithm(algorithm.scripted()).act([1, 0])
+        step_algorithm(step_algorithm.scripted()).act([1, 0])

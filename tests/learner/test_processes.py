@@ -37,6 +37,8 @@ def endless_calls():
         "natural": lambda: ps.NPG(TASK, policy=policy, epochs=10**9, cg_iterations=10**9).learn(),
         "fisher": lambda: ps.estimate.fisher(ps.PPO(TASK).policy, np.zeros((10**7, 3))),
         "predict": lambda: ps.tabular.predict(TASK, ps.PPO(TASK).policy, episodes=10**12),
+        "population": lambda: ps.CMAES("policysearch/ShortCorridor-v0", max_steps=10**9).learn(),
+        "search": lambda: ps.VIPS(TASK, inner_steps=10**9, beta=1e-9).learn(10**15),
         "collect": lambda: ps.Collector(TASK).collect(policy, 10**6),
         "fit": lambda: ps.Critic(policy.action_space).fit([[0], [1]], [0, 1], epochs=10**12),
     }

@@ -83,7 +83,13 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
 
 @pytest.mark.parametrize(
     ("example", "arguments"),
-    [("lecture_corridor", "--seeds 2"), ("quadratic_bandit", "--seeds 1 --steps 300")],
+    [
+        ("lecture_corridor", "--seeds 2"),
+        ("quadratic_bandit", "--seeds 1 --steps 300"),
+        ("search_landscape", ""),
+        ("two_modes", ""),
+        ("contextual_arm", "--generations 2"),
+    ],
 )
 def test_an_example_draws_its_picture(example, arguments, tmp_path):
     command = [sys.executable, ROOT / "examples" / f"{example}.py", *arguments.split()]

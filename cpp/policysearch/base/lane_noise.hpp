@@ -25,7 +25,7 @@ class LaneNoise {
     return radius * cos(2 * std::numbers::pi * uniform());
   }
 
- // Two independent ones, for the price of one.
+  // Two independent ones, for the price of one.
   std::array<Floats, 2> normal_pair() {
     const Floats radius = sqrt(-2 * log(uniform()));
     const Floats angle = 2 * std::numbers::pi * uniform();
@@ -35,16 +35,16 @@ class LaneNoise {
  private:
   void refill() {
     Lanes<std::uint64_t> positions;
- Lanes<std::uint32_t> streams;
+    Lanes<std::uint32_t> streams;
     for (Index lane = 0; lane < kLanes; ++lane) {
       positions[lane] = lane < count_ ? draws_.positions[lane] : 0;
- streams[lane] = draws_.streams != nullptr ? draws_.streams[lane] : low_word(lane);
+      streams[lane] = draws_.streams != nullptr ? draws_.streams[lane] : low_word(lane);
     }
     const Words key = random_key(draws_.seed, purpose_, drawn_ / 4);
     const std::uint32_t first = low_word(draws_.first_stream);
     for (std::uint32_t lane = 0; lane < kLanes; ++lane) {
-      const Words words =
-          threefry(key, {first + streams[lane], low_word(positions[lane]), high_word(positions[lane]), 0});
+      const Words words = threefry(
+          key, {first + streams[lane], low_word(positions[lane]), high_word(positions[lane]), 0});
       for (std::size_t word = 0; word < 4; ++word) {
         const auto odd = static_cast<std::int32_t>(words[word] >> 8U | 1U);
         ready_[word][lane] = static_cast<float>(odd) * 0x1p-24F;

@@ -1,9 +1,10 @@
 #include "policysearch/base/linear_algebra.hpp"
 
+#include <cmath>
+
 #include "policysearch/base/buffer.hpp"
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/simd.hpp"
-#include <cmath>
 
 namespace policysearch {
 namespace {
@@ -21,14 +22,17 @@ constexpr Index kBlock = 64;
 
 // Every block has this one type, so that Eigen's kernels are compiled as few times as can be.
 Strided block(Rows<double> matrix, Range rows, Range columns) {
-  return {matrix[rows.begin] + columns.begin, rows.size(), columns.size(), Eigen::OuterStride<>(matrix.columns)};
+  return {matrix[rows.begin] + columns.begin, rows.size(), columns.size(),
+          Eigen::OuterStride<>(matrix.columns)};
 }
 
 ConstStrided block(Rows<const double> matrix, Range rows, Range columns) {
-  return {matrix[rows.begin] + columns.begin, rows.size(), columns.size(), Eigen::OuterStride<>(matrix.columns)};
+  return {matrix[rows.begin] + columns.begin, rows.size(), columns.size(),
+          Eigen::OuterStride<>(matrix.columns)};
 }
 
-// For the rows of a triangle, the longest first. Where the work is too little to share, all at once.
+// For the rows of a triangle, the longest first. Where the work is too little to share, all at
+// once.
 void for_each_band(Index size, Index depth, ThreadPool& pool, FunctionRef<void(Range)> visit) {
   if (size * size * depth < 100'000) return visit({0, size});
   const Index height = std::clamp<Index>(round_up(size / 4, 8), 8, kBlock);
@@ -38,7 +42,10 @@ void for_each_band(Index size, Index depth, ThreadPool& pool, FunctionRef<void(R
 
 // Rows ← rows · L⁻ᵀ, for the square of `lower` that `columns` span.
 void divide_block(Rows<const double> lower, Range columns, Strided rows) {
-  block(lower, columns, columns).transpose().triangularView<Eigen::Upper>().solveInPlace<Eigen::OnTheRight>(rows);
+  block(lower, columns, columns)
+      .transpose()
+      .triangularView<Eigen::Upper>()
+      .solveInPlace<Eigen::OnTheRight>(rows);
 }
 
 bool factorize_square(Rows<double> a, Range square) {
@@ -100,13 +107,14 @@ void solve_in_place(Rows<double> matrix, std::span<double> right, ThreadPool& po
 std::vector<double> ridge_regression(Rows<const double> a, std::span<const double> b, double ridge,
                                      ThreadPool& pool) {
   ridge *= dot(a.flat(), a.flat()) / static_cast<double>(a.rows);
-const bool dual = a.rows < a.columns;
+  const bool dual = a.rows < a.columns;
   const Index size = std::min(a.rows, a.columns);
   Table<double> gram(size, size);
   if (dual) {
     for_each_band(size, a.columns, pool, [&](Range band) {
       const Range all{0, a.columns};
-      block(gram.view(), band, {0, band.end}).noalias() = block(a, band, all) * block(a, {0, band.end}, all).transpose();
+      block(gram.view(), band, {0, band.end}).noalias() =
+          block(a, band, all) * block(a, {0, band.end}, all).transpose();
     });
   } else {
     add_lower_scatter(0, a, std::vector<double>(a.rows, 1), gram.view(), pool);
@@ -118,7 +126,8 @@ const bool dual = a.rows < a.columns;
   return dual ? weighted_sum(a, x, pool) : x;
 }
 
-std::vector<double> least_squares(Rows<const double> a, std::span<const double> b, ThreadPool& pool) {
+std::vector<double> least_squares(Rows<const double> a, std::span<const double> b,
+                                  ThreadPool& pool) {
   // A column to a row, with b as the last, so that reflections work along memory.
   Table<double> columns(a.columns + 1, a.rows);
   MatrixView m(columns[0], a.columns + 1, a.rows);
@@ -153,7 +162,8 @@ bool cholesky(Rows<double> matrix, ThreadPool& pool) {
     const Range before{0, columns.begin};
     const auto subtract_known = [&](Range rows) {
       if (index == 0) return;
-      block(matrix, rows, columns).noalias() -= block(known, rows, before) * block(known, columns, before).transpose();
+      block(matrix, rows, columns).noalias() -=
+          block(known, rows, before) * block(known, columns, before).transpose();
     };
     subtract_known(columns);
     if (!factorize_square(matrix, columns)) return false;
@@ -166,11 +176,13 @@ bool cholesky(Rows<double> matrix, ThreadPool& pool) {
   return true;
 }
 
-void multiply_by_lower(double scale, Rows<const double> lower, Rows<const double> rows, Rows<double> products, ThreadPool& pool) {
+void multiply_by_lower(double scale, Rows<const double> lower, Rows<const double> rows,
+                       Rows<double> products, ThreadPool& pool) {
   const Range all{0, rows.rows};
   for_each_band(lower.rows, rows.rows, pool, [&](Range band) {
     const Range used{0, band.end};
-    block(products, all, band).noalias() = scale * block(rows, all, used) * block(lower, band, used).transpose();
+    block(products, all, band).noalias() =
+        scale * block(rows, all, used) * block(lower, band, used).transpose();
   });
 }
 
@@ -200,18 +212,21 @@ void solve_factored(Rows<const double> lower, Rows<double> right) {
   }
 }
 
-void add_lower_scatter(double keep, Rows<const double> rows, std::span<const double> weights, Rows<double> matrix, ThreadPool& pool) {
+void add_lower_scatter(double keep, Rows<const double> rows, std::span<const double> weights,
+                       Rows<double> matrix, ThreadPool& pool) {
   const Range all{0, rows.rows};
   for_each_band(matrix.rows, rows.rows, pool, [&](Range band) {
     const Range used{0, band.end};
-    const Matrix weighted = ConstVectorView(weights.data(), rows.rows).asDiagonal() * block(rows, all, band);
+    const Matrix weighted =
+        ConstVectorView(weights.data(), rows.rows).asDiagonal() * block(rows, all, band);
     Strided target = block(matrix, band, used);
     target *= keep;
     target.noalias() += weighted.transpose() * block(rows, all, used);
   });
 }
 
-std::vector<double> weighted_sum(Rows<const double> rows, std::span<const double> weights, ThreadPool& pool) {
+std::vector<double> weighted_sum(Rows<const double> rows, std::span<const double> weights,
+                                 ThreadPool& pool) {
   std::vector<double> total(rows.columns);
   pool.run_pieces(rows.columns, std::max<Index>(64, 32768 / rows.rows), [&](Range part) {
     for (Index row = 0; row < rows.rows; ++row) {

@@ -18,13 +18,15 @@ std::vector<double> ridge_regression(Rows<const double> a, std::span<const doubl
                                      ThreadPool& pool);
 
 // The same with no ridge, by Householder QR. A must have full column rank.
-std::vector<double> least_squares(Rows<const double> a, std::span<const double> b, ThreadPool& pool);
+std::vector<double> least_squares(Rows<const double> a, std::span<const double> b,
+                                  ThreadPool& pool);
 
-// Overwrites a symmetric matrix, given by its lower triangle, with the L of L Lᵀ. False if it is not
-// positive definite.
+// Overwrites a symmetric matrix, given by its lower triangle, with the L of L Lᵀ. False if it is
+// not positive definite.
 bool cholesky(Rows<double> matrix, ThreadPool& pool);
 // For such an L, each row r gives the row scale · L r of `products`; or becomes L⁻¹ r.
-void multiply_by_lower(double scale, Rows<const double> lower, Rows<const double> rows, Rows<double> products, ThreadPool& pool);
+void multiply_by_lower(double scale, Rows<const double> lower, Rows<const double> rows,
+                       Rows<double> products, ThreadPool& pool);
 void divide_by_lower(Rows<const double> lower, Rows<double> rows, ThreadPool& pool);
 // lower ← lower · other
 void multiply_lower_factors(Rows<double> lower, Rows<const double> other, ThreadPool& pool);
@@ -35,9 +37,11 @@ void solve_factored(Rows<const double> lower, Rows<double> right);
 std::vector<double> diagonalize(Rows<double> matrix);
 
 // The lower triangle of `matrix` ← keep · matrix + Σᵢ wᵢ rᵢ rᵢᵀ. The rest means nothing.
-void add_lower_scatter(double keep, Rows<const double> rows, std::span<const double> weights, Rows<double> matrix, ThreadPool& pool);
+void add_lower_scatter(double keep, Rows<const double> rows, std::span<const double> weights,
+                       Rows<double> matrix, ThreadPool& pool);
 // Σᵢ wᵢ rᵢ
-std::vector<double> weighted_sum(Rows<const double> rows, std::span<const double> weights, ThreadPool& pool);
+std::vector<double> weighted_sum(Rows<const double> rows, std::span<const double> weights,
+                                 ThreadPool& pool);
 double dot(std::span<const double> a, std::span<const double> b);
 
 }  // namespace policysearch

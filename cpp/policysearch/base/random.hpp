@@ -92,9 +92,13 @@ struct Draws {
   std::uint64_t seed;
   Index first_stream;
   const std::uint64_t* positions;
- const std::uint32_t* streams = nullptr;  // if given, these whole packets are added to the first stream
+  const std::uint32_t* streams =
+      nullptr;  // if given, these whole packets are added to the first stream
 
-  Draws from(Index row) const { return streams == nullptr ? Draws{seed, first_stream + row, positions + row} : Draws{seed, first_stream, positions + row, streams + row}; }
+  Draws from(Index row) const {
+    return streams == nullptr ? Draws{seed, first_stream + row, positions + row}
+                              : Draws{seed, first_stream, positions + row, streams + row};
+  }
 };
 
 }  // namespace policysearch

@@ -17,6 +17,7 @@
 #include <Eigen/Core>
 #include <array>
 #include <bit>
+#include <numbers>
 
 #include "policysearch/base/buffer.hpp"
 
@@ -82,9 +83,42 @@ inline Floats floor(Floats x) { return eigen::pfloor(x.packet); }
 inline Floats sqrt(Floats x) { return eigen::psqrt(x.packet); }
 inline Floats exp(Floats x) { return eigen::pexp(x.packet); }
 inline Floats log(Floats x) { return eigen::plog(x.packet); }
-inline Floats sin(Floats x) { return eigen::psin(x.packet); }
-inline Floats cos(Floats x) { return eigen::pcos(x.packet); }
 inline float sum(Floats x) { return eigen::predux(x.packet); }
+
+// x = rest + π k, with the parity of k as a sign bit. It is as good as x itself, up to |x| = 10⁵.
+struct HalfTurns {
+  explicit HalfTurns(Floats x) {
+    using Integers = eigen::unpacket_traits<Packet>::integer_packet;
+    constexpr float kRounder = 0x1.8p23F;  // adding it leaves k in the lowest bits
+    const Floats shifted = fma(x, std::numbers::inv_pi, kRounder);
+    const Floats k = shifted - kRounder;
+    rest = fma(k, -6.27832957e-7, fma(k, -9.67025757e-4, fma(k, -3.140625, x)));
+    sign = eigen::preinterpret<Packet>(
+        eigen::plogical_shift_left<31>(eigen::preinterpret<Integers>(shifted.packet)));
+  }
+
+  Floats rest;
+  Packet sign;
+};
+
+// Minimax polynomials. They take a third of the instructions of Eigen's, and the two share the
+// reduction of one angle: this is most of the work of stepping a pendulum or an arm.
+inline Floats sin(Floats x) {
+  const HalfTurns turns(x);
+  const Floats s = turns.rest * turns.rest;
+  const Floats odd =
+      fma(fma(fma(2.60710651e-06, s, -0.000198103512), s, 0.00833307878), s, -0.166666601);
+  return eigen::pxor(clamp(fma(odd * s, turns.rest, turns.rest), -1, 1).packet, turns.sign);
+}
+
+inline Floats cos(Floats x) {
+  const HalfTurns turns(x);
+  const Floats s = turns.rest * turns.rest;
+  const Floats even =
+      fma(fma(fma(fma(-2.60586851e-07, s, 2.47608834e-05), s, -0.00138883849), s, 0.0416666394), s,
+          -0.499999995);
+  return eigen::pxor(fma(even, s, 1).packet, turns.sign);
+}
 
 // A minimax rational function, good to a relative 6e-7. It takes two thirds of the instructions of
 // Eigen's, and a fifth of a small network's time goes here.

@@ -57,9 +57,9 @@ struct Spaces {
   Space action;
 
   // Those of a search that has no policy.
- bool empty() const { return observation.size() == 0; }
+  bool empty() const { return observation.size() == 0; }
 
-// Throws unless what was made for these spaces, called `owner`, suits `other`.
+  // Throws unless what was made for these spaces, called `owner`, suits `other`.
   void require_match(const Spaces& other, std::string_view owner) const;
   void persist(const Archive& archive);
 };

@@ -22,9 +22,10 @@ class Moments {
       : Moments(Rows<const double>{values.data(), std::ssize(values), 1}) {}
 
   // `squares` are the sums of the squared deviations from the means.
- Moments(double count, std::vector<double> means, std::vector<double> squares) : count_(count), mean_(std::move(means)), squares_(std::move(squares)) {}
+  Moments(double count, std::vector<double> means, std::vector<double> squares)
+      : count_(count), mean_(std::move(means)), squares_(std::move(squares)) {}
 
- void add(const double* row);
+  void add(const double* row);
   void merge(const Moments& other);
 
   double count() const { return count_; }

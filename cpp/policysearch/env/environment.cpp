@@ -30,7 +30,8 @@ void SerialEnvironment::reset(const Start& start) {
   restarts_ = start.restart != Restart::kNever;
   idle_.assign(size(), true);
   for (Index index = 0; index < start.count; ++index) {
-    reset_one(index, scenario_seed(start.seed, start.first_scenario + (start.same_scenario ? 0 : index)),
+    reset_one(index,
+              scenario_seed(start.seed, start.first_scenario + (start.same_scenario ? 0 : index)),
               data().observations[index]);
     idle_[index] = false;
   }

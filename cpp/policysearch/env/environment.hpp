@@ -41,7 +41,8 @@ struct Start {
   Index first_scenario;
   Index count;  // the environments after these stay idle
   Restart restart;
-  bool same_scenario = false;  // all take the first. An environment that cannot do so may ignore it.
+  bool same_scenario =
+      false;  // all take the first. An environment that cannot do so may ignore it.
 };
 
 class Environment {
@@ -105,10 +106,10 @@ std::uint32_t scenario_seed(std::uint64_t seed, Index scenario);
 struct Problem {
   Spaces spaces;
   std::function<std::unique_ptr<Environment>(Index count)>
-      make;                          // empty if the caller owns the loop
-  std::optional<Index> fixed_count;  // for environments that exist already
- Index max_steps = 0;  // its time limit, if that is known
- std::shared_ptr<const LaneSystem> lanes = {};  // the same task, if it can run in SIMD lanes
+      make;                                      // empty if the caller owns the loop
+  std::optional<Index> fixed_count;              // for environments that exist already
+  Index max_steps = 0;                           // its time limit, if that is known
+  std::shared_ptr<const LaneSystem> lanes = {};  // the same task, if it can run in SIMD lanes
 
   // How many environments to use, given what was asked for, if anything.
   Index count(std::optional<Index> wanted, Index otherwise) const;

@@ -1,5 +1,5 @@
-// A system as a pure function of a block of states, one to a lane. Unlike an Environment it keeps no
-// books, so a caller that runs many short episodes can refill lanes as it likes.
+// A system as a pure function of a block of states, one to a lane. Unlike an Environment it keeps
+// no books, so a caller that runs many short episodes can refill lanes as it likes.
 #pragma once
 
 #include "policysearch/base/random.hpp"

@@ -6,19 +6,23 @@
 #include "policysearch/systems/linear_quadratic.hpp"
 #include "policysearch/systems/mountain_car.hpp"
 #include "policysearch/systems/pendulum.hpp"
+#include "policysearch/systems/planar_arm.hpp"
 #include "policysearch/systems/quadratic_bandit.hpp"
 #include "policysearch/systems/short_corridor.hpp"
-#include "policysearch/systems/planar_arm.hpp"
 
 namespace policysearch {
 namespace {
 
 template <class System>
 NativeTask task(std::string id, std::string summary) {
-  return {std::move(id), std::move(summary), System::spaces(), System::kMaxSteps,
+  return {std::move(id),
+          std::move(summary),
+          System::spaces(),
+          System::kMaxSteps,
           [](const NativeTask& task, Index count) -> std::unique_ptr<NativeEnvironment> {
             return std::make_unique<SystemBatch<System>>(task, count);
-}, std::make_shared<SystemLanes<System>>()};
+          },
+          std::make_shared<SystemLanes<System>>()};
 }
 
 }  // namespace
@@ -34,9 +38,11 @@ const std::vector<NativeTask>& native_tasks() {
       task<Pendulum>("Pendulum-v1", "Swing a pendulum up and hold it."),
       task<LinearQuadratic>("policysearch/LinearQuadratic-v0", "Steer two integrators to zero."),
       task<MinimumTimeCar>("policysearch/MountainCar-v0", "Leave the valley in the least time."),
-      task<PlanarArm<false>>("policysearch/PlanarArm-v0", "Pass via-points and an obstacle, to a target."),
-task<PlanarArm<true>>("policysearch/PlanarArmTarget-v0", "The same, with a new target in each episode."),
-task<QuadraticBandit<10>>("policysearch/QuadraticBandit-v0", "Find the best of 10 numbers."),
+      task<PlanarArm<false>>("policysearch/PlanarArm-v0",
+                             "Pass via-points and an obstacle, to a target."),
+      task<PlanarArm<true>>("policysearch/PlanarArmTarget-v0",
+                            "The same, with a new target in each episode."),
+      task<QuadraticBandit<10>>("policysearch/QuadraticBandit-v0", "Find the best of 10 numbers."),
       task<QuadraticBandit<25>>("policysearch/QuadraticBandit25-v0", "The same with 25."),
       task<QuadraticBandit<50>>("policysearch/QuadraticBandit50-v0", "The same with 50."),
       task<ShortCorridor>("policysearch/ShortCorridor-v0", "Cross three cells that look alike."),
@@ -54,7 +60,8 @@ const NativeTask& native_task(const std::string& id) {
 }
 
 Problem NativeTask::problem() const {
-  return {spaces, [task = *this](Index count) { return task.make(task, count); }, std::nullopt, max_steps, lanes};
+  return {spaces, [task = *this](Index count) { return task.make(task, count); }, std::nullopt,
+          max_steps, lanes};
 }
 
 }  // namespace policysearch

@@ -25,7 +25,7 @@ struct NativeTask {
   Spaces spaces;
   Index max_steps;  // 0 for no limit
   std::unique_ptr<NativeEnvironment> (*make)(const NativeTask& task, Index count);
- std::shared_ptr<const LaneSystem> lanes;
+  std::shared_ptr<const LaneSystem> lanes;
 
   Problem problem() const;
 };

@@ -100,9 +100,10 @@ class SystemBatch final : public NativeEnvironment {
     simd::LaneNoise noise(draws(first), Purpose::kDynamics);
     StatePacket next = System::step(state, clipped, noise);
 
-    const Lanes lanes = close_step(first, System::reward(state, action, next), terminal_flag<System>(next));
+    const Lanes lanes =
+        close_step(first, System::reward(state, action, next), terminal_flag<System>(next));
 
-// An idle lane keeps its state, which might otherwise grow without bound.
+    // An idle lane keeps its state, which might otherwise grow without bound.
     const simd::Mask idle = simd::load(lanes.idle.data()) > 0;
     for (Index i = 0; i < System::kStates; ++i) next[i] = select(idle, state[i], next[i]);
 
@@ -172,7 +173,9 @@ class SystemBatch final : public NativeEnvironment {
     return System::template reset<Floats>(noise);
   }
 
-  StatePacket load(Index first) const { return load_packets<System::kStates>(states_.view(), first); }
+  StatePacket load(Index first) const {
+    return load_packets<System::kStates>(states_.view(), first);
+  }
   void save(Index first, const StatePacket& state) { store_packets(state, states_.view(), first); }
 
   static void observe(Index first, const StatePacket& state, Table<double>& table) {

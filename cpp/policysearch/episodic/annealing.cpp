@@ -1,6 +1,6 @@
-// Simulated annealing (Kirkpatrick, Gelatt and Vecchi 1983): a random step is taken if it gains, and
-// otherwise with the probability exp(ΔR / T), while T falls. At T = 0 it is hill climbing. Steps grow
-// or shrink so that a fifth of them are taken (Rechenberg 1973).
+// Simulated annealing (Kirkpatrick, Gelatt and Vecchi 1983): a random step is taken if it gains,
+// and otherwise with the probability exp(ΔR / T), while T falls. At T = 0 it is hill climbing.
+// Steps grow or shrink so that a fifth of them are taken (Rechenberg 1973).
 #include <cmath>
 
 #include "policysearch/episodic/rules.hpp"
@@ -10,13 +10,15 @@ namespace policysearch {
 namespace {
 
 struct AnnealingOptions : SearchOptions {
-  double temperature = 1;
-  double cooling = 0.99;
+  double temperature = 0.3;
+  double cooling = 0.98;
 
   AnnealingOptions() { episodes_per_candidate = 32; }
 
   void declare(OptionTable& table) {
-    table.add("temperature", &temperature, kNonNegative, "At the start, in typical changes of the return over the first steps. 0 is hill climbing.");
+    table.add(
+        "temperature", &temperature, kNonNegative,
+        "At the start, in typical changes of the return over the first steps. 0 is hill climbing.");
     table.add("cooling", &cooling, kFraction, "The factor on the temperature at each step.");
     SearchOptions::declare(table);
   }
@@ -27,7 +29,12 @@ class Annealing final : public SearchRule {
   using Options = AnnealingOptions;
 
   Annealing(const SearchSpace& space, const Options& options, std::uint64_t seed)
-      : space_(space), options_(options), seed_(seed), current_(space.mean), best_(space.mean), candidate_(0, space.size()) {}
+      : space_(space),
+        options_(options),
+        seed_(seed),
+        current_(space.mean),
+        best_(space.mean),
+        candidate_(0, space.size()) {}
 
   Traits traits() const override { return {.fixed_scenarios = true}; }
   Rows<const double> candidates() const override { return candidate_.view(); }
@@ -37,7 +44,8 @@ class Annealing final : public SearchRule {
     Random random(seed_, Purpose::kExploration, steps_);
     candidate_.resize(1);
     const double length = steps_ == 0 ? 0 : scale_;  // the start comes first
-    for (Index i = 0; i < space_.size(); ++i) candidate_[0][i] = current_[i] + length * space_.spread[i] * random.normal();
+    for (Index i = 0; i < space_.size(); ++i)
+      candidate_[0][i] = current_[i] + length * space_.spread[i] * random.normal();
     space_.clip(candidate_.flat());
     return candidate_.view();
   }
@@ -46,11 +54,14 @@ class Annealing final : public SearchRule {
     const double value = returns[0];
     const double change = value == current_value_ ? 0 : value - current_value_;
     if (std::isfinite(change) && change != 0 && std::ssize(first_changes_) < kChanges) {
-      first_changes_.insert(std::ranges::upper_bound(first_changes_, std::abs(change)), std::abs(change));
+      first_changes_.insert(std::ranges::upper_bound(first_changes_, std::abs(change)),
+                            std::abs(change));
     }
     const double unit = first_changes_.empty() ? 0 : first_changes_[first_changes_.size() / 2];
-    const double temperature = unit * options_.temperature * std::pow(options_.cooling, static_cast<double>(steps_));
-    const bool taken = change >= temperature * std::log(Random(seed_, Purpose::kShuffle, steps_).uniform());
+    const double temperature =
+        unit * options_.temperature * std::pow(options_.cooling, static_cast<double>(steps_));
+    const bool taken =
+        change >= temperature * std::log(Random(seed_, Purpose::kShuffle, steps_).uniform());
 
     // Where nothing succeeds, wandering further would only lose the way back.
     if (taken && value > -HUGE_VAL) {
@@ -62,7 +73,9 @@ class Annealing final : public SearchRule {
       best_value_ = value;
     }
     const double pace = 1 / std::sqrt(static_cast<double>(space_.size()) + 1);
-    if (steps_++ > 0) scale_ = std::clamp(scale_ * std::exp(pace * (taken ? 0.8 : -0.2)), options_.min_std.value(), kLargestScale);
+    if (steps_++ > 0)
+      scale_ = std::clamp(scale_ * std::exp(pace * (taken ? 0.8 : -0.2)), options_.min_std.value(),
+                          kLargestScale);
     candidate_.resize(0);
     return {{"std", scale_ * space_.spread[0]}, {"temperature", temperature}};
   }
@@ -87,7 +100,7 @@ class Annealing final : public SearchRule {
 
  private:
   static constexpr Index kChanges = 15;
-  static constexpr double kLargestScale = 4;
+  static constexpr double kLargestScale = 2;
 
   SearchSpace space_;
   Options options_;
@@ -105,7 +118,9 @@ class Annealing final : public SearchRule {
 }  // namespace
 
 Algorithm simulated_annealing() {
-  return search_algorithm<Annealing>("SimulatedAnnealing", "Random steps that may go downhill at first. Hill climbing at temperature 0.");
+  return search_algorithm<Annealing>(
+      "SimulatedAnnealing",
+      "Random steps that may go downhill at first. Hill climbing at temperature 0.");
 }
 
 }  // namespace policysearch

@@ -1,6 +1,6 @@
-// The covariance matrix adaptation evolution strategy with the active update (Hansen 2016), and restarts
-// with a growing population (Auger and Hansen 2005). It samples through the Cholesky factor of C
-// (Krause, Arbonès and Igel 2016), which costs a small part of an eigendecomposition.
+// The covariance matrix adaptation evolution strategy with the active update (Hansen 2016), and
+// restarts with a growing population (Auger and Hansen 2005). It samples through the Cholesky
+// factor of C (Krause, Arbonès and Igel 2016), which costs a small part of an eigendecomposition.
 #include <cmath>
 #include <numeric>
 
@@ -19,21 +19,25 @@ struct CmaOptions : DistributionOptions {
 
   void declare(OptionTable& table) {
     table.add("active", &active, "Also shrink the covariance along the worst samples.");
-    table.add("restarts", &restarts, {0, 1e9}, "Fresh starts after it has converged. By default 9, or none with a policy.");
-    table.add("population_growth", &population_growth, {1, 10}, "The factor at each restart. By default 2, unless you set the population.");
+    table.add("restarts", &restarts, {0, 1e9},
+              "Fresh starts after it has converged. By default 9, or none with a policy.");
+    table.add("population_growth", &population_growth, {1, 10},
+              "The factor at each restart. By default 2, unless you set the population.");
     DistributionOptions::declare(table);
   }
 
   void complete(const SearchSpace& space) {
     if (!restarts) restarts = space.is_noisy ? 0 : 9;
     if (!population_growth) population_growth = population ? 1 : 2;
-    DistributionOptions::complete(space, std::max(small_population(space.size()), Index{space.is_noisy ? 32 : 0}), 1000);
+    DistributionOptions::complete(
+        space, std::max(small_population(space.size()), Index{space.is_noisy ? 32 : 0}), 1000);
   }
 };
 
 // The tutorial's constants, under its names.
 struct Constants {
-  Constants(Index size, Index population, Form form, bool active) : n(static_cast<double>(size)), weights(population) {
+  Constants(Index size, Index population, Form form, bool active)
+      : n(static_cast<double>(size)), weights(population) {
     const auto lambda = static_cast<double>(population);
     std::array<double, 2> sums{};  // of the positive weights, and of the negative ones
     std::array<double, 2> squares{};
@@ -49,10 +53,13 @@ struct Constants {
     // A diagonal has fewer entries to learn, so it may learn faster (Ros and Hansen 2008).
     const double haste = form == Form::kDiagonal ? (n + 2) / 3 : 1;
     c_1 = haste * 2 / ((n + 1.3) * (n + 1.3) + mu_eff);
-    c_mu = std::min(1 - c_1, haste * 2 * (0.25 + mu_eff + 1 / mu_eff - 2) / ((n + 2) * (n + 2) + mu_eff));
-    const double negative = std::min({1 + c_1 / c_mu, 1 + 2 * sums[1] * sums[1] / squares[1] / (mu_eff + 2),
-                                      (1 - c_1 - c_mu) / (n * c_mu)});
-    for (double& weight : weights) weight *= weight >= 0 ? 1 / sums[0] : (active ? negative / sums[1] : 0);
+    c_mu = std::min(1 - c_1,
+                    haste * 2 * (0.25 + mu_eff + 1 / mu_eff - 2) / ((n + 2) * (n + 2) + mu_eff));
+    const double negative =
+        std::min({1 + c_1 / c_mu, 1 + 2 * sums[1] * sums[1] / squares[1] / (mu_eff + 2),
+                  (1 - c_1 - c_mu) / (n * c_mu)});
+    for (double& weight : weights)
+      weight *= weight >= 0 ? 1 / sums[0] : (active ? negative / sums[1] : 0);
     expected_length = std::sqrt(n) * (1 - 1 / (4 * n) + 1 / (21 * n * n));
     // C changes so slowly that its factor may lag by this many generations.
     lag = form == Form::kFull ? static_cast<Index>(0.5 / (n * (c_1 + c_mu))) : 0;
@@ -84,7 +91,9 @@ class Cma final : public DistributionRule {
     archive.fixed("covariance_path", covariance_path_);
     archive.value("generation", generation_);
     archive.value("stale_generations", stale_);
-    archive.value("restarts", restarts_);
+    archive.value("first_range", first_range_);
+ archive.value("record", record_);
+ archive.value("restarts", restarts_);
     archive.require(candidates().rows == 0 || candidates().rows == population_, "population");
     if (archive.is_reading()) k_ = {search_.size(), population_, search_.form(), options_.active};
   }
@@ -98,6 +107,8 @@ class Cma final : public DistributionRule {
     sigma_path_.assign(size, 0);
     covariance_path_.assign(size, 0);
     generation_ = stale_ = 0;
+ first_range_ = 0;
+ record_ = -HUGE_VAL;
   }
 
   std::vector<double> update(Generation& generation, ThreadPool& pool) override {
@@ -109,9 +120,12 @@ class Cma final : public DistributionRule {
     for (double& weight : positive) weight = std::max(weight, 0.0);
     positive = by_rank(generation.scores, positive);
 
-    y_.resize(population_ + 1);
+    if (!space().low.empty()) repair(generation, weights, pool);
+
+ y_.resize(population_ + 1);
     for (Index row = 0; row < population_; ++row) {
-      for (Index i = 0; i < size; ++i) y_[row][i] = (generation.candidates[row][i] - search_.mean[i]) * (1 / sigma);
+      for (Index i = 0; i < size; ++i)
+        y_[row][i] = (generation.candidates[row][i] - search_.mean[i]) * (1 / sigma);
     }
     const std::vector<double> y_w = weighted_sum(y_.slice({0, population_}), positive, pool);
     const std::vector<double> z_w = weighted_sum(generation.z, positive, pool);
@@ -125,17 +139,40 @@ class Cma final : public DistributionRule {
     sigma *= std::exp(std::min(1.0, k_.c_sigma / k_.d_sigma * (length - 1)));
 
     if (search_.form() != Form::kIsotropic) update_covariance(generation.z, weights, h_sigma, pool);
-    note_progress(has_converged());
+    const bool converged = has_converged();
+ note_progress(has_stalled(generation.returns) || converged);
     return {static_cast<double>(restarts_)};
   }
 
-  void extend(std::vector<double>& path, std::span<const double> step, double rate, double weight) const {
+  // Learning from where a clipped candidate really was lets the covariance shrink at a bound. Such a
+  // step is kept to a likely length (Hansen 2011), and takes no part in the active update.
+  void repair(Generation& generation, std::vector<double>& weights, ThreadPool& pool) {
+    const double longest = std::sqrt(k_.n) + 2 * k_.n / (k_.n + 2);
+    for (Index row = 0; row < population_; ++row) {
+      const std::span<double> point = drawn().slice({row, row + 1}).flat();
+      std::vector<double> z(point.begin(), point.end());
+      space().clip(z);
+      if (std::ranges::equal(z, point)) continue;
+      std::ranges::copy(z, point.begin());
+      search_.whiten({z.data(), 1, search_.size()}, pool);
+      const double share = longest / std::max(longest, std::sqrt(dot(z, z)));
+      for (Index i = 0; i < search_.size(); ++i) {
+        generation.z[row][i] = share * z[i];
+        point[i] = search_.mean[i] + share * (point[i] - search_.mean[i]);
+      }
+      weights[row] = std::max(weights[row], 0.0);
+    }
+  }
+
+  void extend(std::vector<double>& path, std::span<const double> step, double rate,
+              double weight) const {
     const double gain = weight * std::sqrt(rate * (2 - rate) * k_.mu_eff);
     for (std::size_t i = 0; i < path.size(); ++i) path[i] = (1 - rate) * path[i] + gain * step[i];
   }
 
   // The rank-one and rank-μ updates in one product, with the path as a last sample.
-  void update_covariance(Rows<const double> z, std::vector<double>& weights, double h_sigma, ThreadPool& pool) {
+  void update_covariance(Rows<const double> z, std::vector<double>& weights, double h_sigma,
+                         ThreadPool& pool) {
     const double keep = 1 + k_.c_1 * (1 - h_sigma) * k_.c_c * (2 - k_.c_c) - k_.c_1 -
                         k_.c_mu * std::reduce(weights.begin(), weights.end());
     for (Index row = 0; row < population_; ++row) {
@@ -150,19 +187,31 @@ class Cma final : public DistributionRule {
     const double sigma = std::exchange(search_.scale, 1);
     const std::vector<double> spread = search_.spread();
     if (search_.form() == Form::kFull) search_.covariance(covariance_.values(), pool);
-    for (Index i = 0; i < search_.size(); ++i) covariance_.diagonal(i) = spread[i] * spread[i] * (1 + 1e-12);
+    for (Index i = 0; i < search_.size(); ++i)
+      covariance_.diagonal(i) = spread[i] * spread[i] * (1 + 1e-12);
     search_.scale = sigma;
   }
 
   bool has_converged() {
     double widest = 0;
     for (Index i = 0; i < search_.size(); ++i) {
-      const double least = std::max(min_std() * space().spread[i], 1e-14 * std::abs(search_.mean[i]));
+      const double least =
+          std::max(min_std() * space().spread[i], 1e-14 * std::abs(search_.mean[i]));
       widest = std::max(widest, std::sqrt(covariance_.diagonal(i)) / least);
     }
     if (search_.scale * widest > 1) return false;
     search_.scale = 1 / widest;
     return true;
+  }
+
+  // The returns have come to differ by next to nothing, and set no record.
+  bool has_stalled(std::span<const double> returns) {
+    const auto [worst, best] = std::ranges::minmax(returns);
+    const double range = best / 2 - worst / 2;
+    if (first_range_ == 0 && std::isfinite(range)) first_range_ = range;
+    const bool stalled = best <= record_ && range <= 1e-11 * first_range_ && range <= 1e-9 * std::abs(best);
+    record_ = std::max(record_, best);
+    return stalled;
   }
 
   void learn_nothing() override { note_progress(generation_ > 0); }
@@ -173,7 +222,8 @@ class Cma final : public DistributionRule {
     stale_ = stale ? stale_ + 1 : std::max<Index>(stale_ - 1, 0);
     if (stale_ < kPatience || restarts_ >= options_.restarts.value()) return;
     ++restarts_;
-    const double wanted = std::min(static_cast<double>(population_) * options_.population_growth.value(), kLargestPopulation);
+    const double wanted = std::min(
+        static_cast<double>(population_) * options_.population_growth.value(), kLargestPopulation);
     population_ = std::max(population_, static_cast<Index>(wanted));
     k_ = {search_.size(), population_, search_.form(), options_.active};
     start();
@@ -186,12 +236,17 @@ class Cma final : public DistributionRule {
   std::vector<double> covariance_path_;
   Index generation_ = 0;  // since the latest start
   Index stale_ = 0;
+ double first_range_ = 0;
+ double record_ = 0;
   Index restarts_ = 0;
   Table<double> y_;
 };
 
 }  // namespace
 
-Algorithm cmaes() { return search_algorithm<Cma>("CMAES", "The covariance matrix adaptation evolution strategy: the search to try first."); }
+Algorithm cmaes() {
+  return search_algorithm<Cma>(
+      "CMAES", "The covariance matrix adaptation evolution strategy: the search to try first.");
+}
 
 }  // namespace policysearch

@@ -30,21 +30,26 @@ void fill_normal(std::uint64_t seed, Index draw, Range part, double* values) {
 }  // namespace
 
 void DistributionOptions::declare(OptionTable& table) {
-  table.add("population", &population, {2, 1e9}, "Candidates in a generation. By default it follows the number of parameters.");
-  table.add_choice("covariance", &covariance, {"auto", "isotropic", "diagonal", "full"},
-                   "The form of the search distribution. By default full, unless there are many parameters.");
+  table.add("population", &population, {2, 1e9},
+            "Candidates in a generation. By default it follows the number of parameters.");
+  table.add_choice(
+      "covariance", &covariance, {"auto", "isotropic", "diagonal", "full"},
+      "The form of the search distribution. By default full, unless there are many parameters.");
   SearchOptions::declare(table);
 }
 
-void DistributionOptions::complete(const SearchSpace& space, Index default_population, Index most_full) {
+void DistributionOptions::complete(const SearchSpace& space, Index default_population,
+                                   Index most_full) {
   SearchOptions::complete(space);
   if (!population) population = default_population;
   if (covariance == "auto") covariance = space.size() <= most_full ? "full" : "diagonal";
   if (covariance == "full" && space.size() > kMaxFullSearch) {
-    fail("A full covariance is limited to 3,000 parameters, and there are ", space.size(), ". Use covariance='diagonal'.");
+    fail("A full covariance is limited to 3,000 parameters, and there are ", space.size(),
+         ". Use covariance='diagonal'.");
   }
   const auto size = static_cast<double>(space.size());
-  require_memory(6 * sizeof(double) * (size + 4) * (static_cast<double>(*population) + (covariance == "full" ? size : 1)),
+  require_memory(6 * sizeof(double) * (size + 4) *
+                     (static_cast<double>(*population) + (covariance == "full" ? size : 1)),
                  "This search", "Lower population, or use fewer parameters.");
 }
 
@@ -53,10 +58,13 @@ Form DistributionOptions::form() const {
   return covariance == "diagonal" ? Form::kDiagonal : Form::kIsotropic;
 }
 
-Index small_population(Index parameters) { return 4 + static_cast<Index>(3 * std::log(parameters)); }
+Index small_population(Index parameters) {
+  return 4 + static_cast<Index>(3 * std::log(parameters));
+}
 
-DistributionRule::DistributionRule(const SearchSpace& space, const DistributionOptions& options, std::uint64_t seed,
-                                   bool mirrored, std::vector<std::string_view> metrics)
+DistributionRule::DistributionRule(const SearchSpace& space, const DistributionOptions& options,
+                                   std::uint64_t seed, bool mirrored,
+                                   std::vector<std::string_view> metrics)
     : search_(space.mean, space.spread, options.form()),
       population_(options.population.value()),
       space_(space),
@@ -72,7 +80,8 @@ Rows<const double> DistributionRule::ask(Rows<const double> contexts, ThreadPool
   const Index size = search_.size();
   z_.resize(mirrored_ ? count / 2 : count);
   candidates_.resize(count);
-  pool.run_pieces(z_.rows() * size, 4096, [&](Range part) { fill_normal(seed_, draws_, part, z_[0]); });
+  pool.run_pieces(z_.rows() * size, 4096,
+                  [&](Range part) { fill_normal(seed_, draws_, part, z_[0]); });
 
   const double* mean = search_.mean.data();
   if (!mirrored_) search_.stretch(z_.view(), candidates_.view(), pool);
@@ -117,12 +126,14 @@ void DistributionRule::persist(const Archive& archive) {
   archive.value("draws", draws_);
   archive.growing("z", z_);
   archive.growing("candidates", candidates_);
-  archive.require(population_ >= 2 && z_.rows() == candidates_.rows() / (mirrored_ ? 2 : 1), "candidates");
+  archive.require(population_ >= 2 && z_.rows() == candidates_.rows() / (mirrored_ ? 2 : 1),
+                  "candidates");
 }
 
 std::vector<double> pair_differences(std::span<const double> scores) {
   std::vector<double> differences(scores.size() / 2);
-  for (std::size_t pair = 0; pair < differences.size(); ++pair) differences[pair] = (scores[2 * pair] - scores[2 * pair + 1]) / 2;
+  for (std::size_t pair = 0; pair < differences.size(); ++pair)
+    differences[pair] = (scores[2 * pair] - scores[2 * pair + 1]) / 2;
   return differences;
 }
 
@@ -131,9 +142,12 @@ void StepControl::declare(OptionTable& table, double& adaptation) {
             "How fast perturbations and steps shrink when steps overshoot. 0 keeps them constant.");
 }
 
-void StepControl::adapt(std::span<const double> direction, double adaptation, double least, double& scale) {
+void StepControl::adapt(std::span<const double> direction, double adaptation, double least,
+                        double& scale) {
   const double lengths = std::sqrt(dot(direction, direction) * dot(previous_, previous_));
-  if (lengths > 0) scale = std::clamp(scale * std::exp(adaptation * dot(direction, previous_) / lengths), least, 1.0);
+  if (lengths > 0)
+    scale =
+        std::clamp(scale * std::exp(adaptation * dot(direction, previous_) / lengths), least, 1.0);
   previous_.assign(direction.begin(), direction.end());
 }
 

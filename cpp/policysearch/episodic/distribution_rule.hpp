@@ -35,14 +35,16 @@ class DistributionRule : public SearchRule {
 
   std::span<const double> mean() const final { return search_.mean; }
   std::vector<double> spread() const final { return search_.spread(); }
-  void covariance(Rows<double> matrix, ThreadPool& pool) const final { search_.covariance(matrix, pool); }
+  void covariance(Rows<double> matrix, ThreadPool& pool) const final {
+    search_.covariance(matrix, pool);
+  }
   void persist(const Archive& archive) override;
 
  protected:
   // `mirrored` candidates come in pairs, at z and -z, and share a row of z. An odd one is the mean.
   // `metrics` are the names that `update` gives values to, in its order.
-  DistributionRule(const SearchSpace& space, const DistributionOptions& options, std::uint64_t seed, bool mirrored,
-                   std::vector<std::string_view> metrics = {});
+  DistributionRule(const SearchSpace& space, const DistributionOptions& options, std::uint64_t seed,
+                   bool mirrored, std::vector<std::string_view> metrics = {});
 
   virtual std::vector<double> update(Generation& generation, ThreadPool& pool) = 0;
   // The returns were all equal, so there is nothing to learn.

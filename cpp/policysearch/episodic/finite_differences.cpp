@@ -1,5 +1,6 @@
 // Finite differences (Peters and Schaal 2008): the gradient is the least-squares fit of the changes
-// in return to the perturbations, taken on both sides of the mean. The step along it has a set length.
+// in return to the perturbations, taken on both sides of the mean. The step along it has a set
+// length.
 #include <cmath>
 
 #include "policysearch/base/linear_algebra.hpp"
@@ -17,7 +18,8 @@ struct DifferenceOptions : DistributionOptions {
   DifferenceOptions() { covariance = "isotropic"; }
 
   void declare(OptionTable& table) {
-    table.add("learning_rate", &learning_rate, kNonNegative, "The step size, in spreads of the search.");
+    table.add("learning_rate", &learning_rate, kNonNegative,
+              "The step size, in spreads of the search.");
     StepControl::declare(table, adaptation);
     DistributionOptions::declare(table);
     table.remove("covariance");
@@ -45,8 +47,9 @@ class FiniteDifferences final : public DistributionRule {
     constexpr double kRidge = 1e-2;
     limit_outliers(generation.scores);
     const std::vector<double> changes = pair_differences(generation.scores);
-    std::vector<double> gradient = generation.z.rows > search_.size() ? least_squares(generation.z, changes, pool)
-                                                                      : ridge_regression(generation.z, changes, kRidge, pool);
+    std::vector<double> gradient = generation.z.rows > search_.size()
+                                       ? least_squares(generation.z, changes, pool)
+                                       : ridge_regression(generation.z, changes, kRidge, pool);
     const double length = std::sqrt(dot(gradient, gradient));
     for (double& slope : gradient) slope = length > 0 ? options_.learning_rate * slope / length : 0;
     search_.shift(gradient, pool);
@@ -61,7 +64,8 @@ class FiniteDifferences final : public DistributionRule {
 }  // namespace
 
 Algorithm finite_differences() {
-  return search_algorithm<FiniteDifferences>("FiniteDifferences", "Steps along a gradient fitted to small perturbations.");
+  return search_algorithm<FiniteDifferences>(
+      "FiniteDifferences", "Steps along a gradient fitted to small perturbations.");
 }
 
 }  // namespace policysearch

@@ -1,6 +1,6 @@
 // Model-based relative entropy stochastic search (Abdolmaleki et al. 2015). A quadratic model
-// R ≈ gᵀz - ½ zᵀH z is fitted to recent samples. Its best Gaussian within the KL bound and the bound on
-// the loss of entropy has the mean (η I + H)⁻¹ g and the covariance (η + ω) (η I + H)⁻¹.
+// R ≈ gᵀz - ½ zᵀH z is fitted to recent samples. Its best Gaussian within the KL bound and the
+// bound on the loss of entropy has the mean (η I + H)⁻¹ g and the covariance (η + ω) (η I + H)⁻¹.
 #include <cmath>
 
 #include "policysearch/base/error.hpp"
@@ -25,9 +25,12 @@ struct MoreOptions : DistributionOptions {
   std::optional<Index> samples;
 
   void declare(OptionTable& table) {
-    table.add("kl_bound", &kl_bound, kPositive, "The KL divergence that an update of the search may have.");
-    table.add("entropy_bound", &entropy_bound, kNonNegative, "The entropy that an update may lose, for each parameter.");
-    table.add("samples", &samples, kCount, "The latest samples that the model is fitted to. By default twice its coefficients.");
+    table.add("kl_bound", &kl_bound, kPositive,
+              "The KL divergence that an update of the search may have.");
+    table.add("entropy_bound", &entropy_bound, kNonNegative,
+              "The entropy that an update may lose, for each parameter.");
+    table.add("samples", &samples, kCount,
+              "The latest samples that the model is fitted to. By default twice its coefficients.");
     DistributionOptions::declare(table);
   }
 
@@ -39,8 +42,9 @@ struct MoreOptions : DistributionOptions {
     DistributionOptions::complete(space, std::clamp<Index>(10 * space.size(), 64, 512), 20);
     const Index coefficients = model_size(form(), space.size());
     if (!samples) samples = std::max(population.value(), std::min<Index>(2 * coefficients, 12'000));
-    require_memory(3.0 * sizeof(double) * static_cast<double>(*samples) * static_cast<double>(coefficients),
-                   "MORE's model", "Lower samples, or use CMAES.");
+    require_memory(
+        3.0 * sizeof(double) * static_cast<double>(*samples) * static_cast<double>(coefficients),
+        "MORE's model", "Lower samples, or use CMAES.");
   }
 };
 
@@ -53,7 +57,8 @@ struct Quadratic {
   // The variances along the axes at this η, with the least ω that keeps enough entropy.
   std::vector<double> variances(double eta, double entropy_bound) const {
     double mean_log = 0;
-    for (const double curvature : curvatures) mean_log += std::log(eta + curvature) / static_cast<double>(curvatures.size());
+    for (const double curvature : curvatures)
+      mean_log += std::log(eta + curvature) / static_cast<double>(curvatures.size());
     const double eta_plus_omega = std::max(eta, std::exp(mean_log - 2 * entropy_bound));
     std::vector<double> result = curvatures;
     for (double& value : result) value = eta_plus_omega / (eta + value);
@@ -63,7 +68,8 @@ struct Quadratic {
   double divergence(double eta, double entropy_bound) const {
     double total = 0;
     for (std::size_t i = 0; const double variance : variances(eta, entropy_bound)) {
-      total += 0.5 * (variance - 1 - std::log(variance) + std::pow(slopes[i] / (eta + curvatures[i]), 2));
+      total += 0.5 *
+               (variance - 1 - std::log(variance) + std::pow(slopes[i] / (eta + curvatures[i]), 2));
       ++i;
     }
     return total;
@@ -75,7 +81,9 @@ class More final : public DistributionRule {
   using Options = MoreOptions;
 
   More(const SearchSpace& space, const Options& options, std::uint64_t seed)
-      : DistributionRule(space, options, seed, false, {"kl"}), options_(options), memory_(space.size(), options.samples.value()) {}
+      : DistributionRule(space, options, seed, false, {"kl"}),
+        options_(options),
+        memory_(space.size(), options.samples.value()) {}
 
   void persist(const Archive& archive) override {
     DistributionRule::persist(archive);
@@ -111,7 +119,9 @@ class More final : public DistributionRule {
     double high = 40;
     for (int halving = 0; halving < 30; ++halving) {
       const double middle = (low + high) / 2;
-      (model.divergence(floor + std::exp(middle), options_.entropy_bound) <= options_.kl_bound ? high : low) = middle;
+      (model.divergence(floor + std::exp(middle), options_.entropy_bound) <= options_.kl_bound
+           ? high
+           : low) = middle;
     }
     return floor + std::exp(high);
   }
@@ -129,21 +139,26 @@ class More final : public DistributionRule {
     Table<double> features(count, model_size(search_.form(), size));
     for (Index row = 0; row < count; ++row) {
       std::copy_n(z[row], size, features[row]);
-      for_each_entry([&](Index at, Index i, Index j) { features[row][at] -= (i == j ? 0.5 : 1) * z[row][i] * z[row][j]; });
+      for_each_entry([&](Index at, Index i, Index j) {
+        features[row][at] -= (i == j ? 0.5 : 1) * z[row][i] * z[row][j];
+      });
     }
     centre_columns(features.view());
     const double ridge = count > features.columns() + 1 ? 1e-9 : 1e-2;
     const std::vector<double> fitted = ridge_regression(features.view(), scores, ridge, pool);
 
-    Quadratic model{{fitted.begin(), fitted.begin() + size}, std::vector<double>(size), Table<double>(0, size)};
+    Quadratic model{
+        {fitted.begin(), fitted.begin() + size}, std::vector<double>(size), Table<double>(0, size)};
     if (search_.form() != Form::kFull) {
       for_each_entry([&](Index at, Index i, Index) { model.curvatures[i] = fitted[at]; });
       return model;
     }
     model.axes.resize(size);
-    for_each_entry([&](Index at, Index i, Index j) { model.axes[i][j] = model.axes[j][i] = fitted[at]; });
+    for_each_entry(
+        [&](Index at, Index i, Index j) { model.axes[i][j] = model.axes[j][i] = fitted[at]; });
     model.curvatures = diagonalize(model.axes.view());
-    for (Index i = 0; i < size; ++i) model.slopes[i] = dot(model.axes.slice({i, i + 1}).flat(), std::span(fitted).first(size));
+    for (Index i = 0; i < size; ++i)
+      model.slopes[i] = dot(model.axes.slice({i, i + 1}).flat(), std::span(fitted).first(size));
     return model;
   }
 
@@ -152,7 +167,8 @@ class More final : public DistributionRule {
     const Index size = search_.size();
     const Form form = search_.form();
     for (Index i = 0, at = size; i < size; ++i) {
-      for (Index j = form == Form::kFull ? 0 : i; j <= i; ++j) visit(form == Form::kIsotropic ? at : at++, i, j);
+      for (Index j = form == Form::kFull ? 0 : i; j <= i; ++j)
+        visit(form == Form::kIsotropic ? at : at++, i, j);
     }
   }
 
@@ -162,6 +178,9 @@ class More final : public DistributionRule {
 
 }  // namespace
 
-Algorithm more() { return search_algorithm<More>("MORE", "Trust-region search on a quadratic model: for smooth returns."); }
+Algorithm more() {
+  return search_algorithm<More>("MORE",
+                                "Trust-region search on a quadratic model: for smooth returns.");
+}
 
 }  // namespace policysearch

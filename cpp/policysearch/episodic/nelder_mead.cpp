@@ -1,5 +1,6 @@
-// The simplex method (Nelder and Mead 1965), with the coefficients for many dimensions of Gao and Han
-// (2012). Once its simplex has collapsed or lies on a plateau, it builds another at the best vertex.
+// The simplex method (Nelder and Mead 1965), with the coefficients for many dimensions of Gao and
+// Han (2012). Once its simplex has collapsed or lies on a plateau, it builds another at the best
+// vertex.
 #include <cmath>
 
 #include "policysearch/base/error.hpp"
@@ -16,7 +17,8 @@ struct SimplexOptions : SearchOptions {
   void complete(const SearchSpace& space) {
     SearchOptions::complete(space);
     if (space.size() > kMaxFullSearch) {
-      fail("NelderMead is limited to 3,000 parameters, and there are ", space.size(), ". Use PGPE, or CMAES with covariance='diagonal'.");
+      fail("NelderMead is limited to 3,000 parameters, and there are ", space.size(),
+           ". Use PGPE, or CMAES with covariance='diagonal'.");
     }
   }
 };
@@ -46,14 +48,26 @@ class NelderMead final : public SearchRule {
   Rows<const double> ask(Rows<const double> /*contexts*/, ThreadPool& /*pool*/) override {
     const double contraction = 0.75 - 0.5 / n_;
     switch (move_) {
-      case kBuild: build(); break;
-      case kReflect: propose(1); break;
-      case kExpand: propose(1 + 2 / n_); break;
-      case kContractOutside: propose(contraction); break;
-      case kContractInside: propose(-contraction); break;
-      default: shrink(1 - 1 / n_);
+      case kBuild:
+        build();
+        break;
+      case kReflect:
+        propose(1);
+        break;
+      case kExpand:
+        propose(1 + 2 / n_);
+        break;
+      case kContractOutside:
+        propose(contraction);
+        break;
+      case kContractInside:
+        propose(-contraction);
+        break;
+      default:
+        shrink(1 - 1 / n_);
     }
-    for (Index row = 0; row < candidates_.rows(); ++row) space_.clip(candidates_.slice({row, row + 1}).flat());
+    for (Index row = 0; row < candidates_.rows(); ++row)
+      space_.clip(candidates_.slice({row, row + 1}).flat());
     return candidates_.view();
   }
 
@@ -73,14 +87,17 @@ class NelderMead final : public SearchRule {
         move_ = value > values_[order.back()] ? kContractOutside : kContractInside;
       }
     } else if (move_ == kExpand) {
-      value > reflected_value_ ? replace_worst(candidates_[0], value) : replace_worst(reflected_.data(), reflected_value_);
-    } else if (move_ == kContractOutside ? value >= reflected_value_ : value > values_[order.back()]) {
+      value > reflected_value_ ? replace_worst(candidates_[0], value)
+                               : replace_worst(reflected_.data(), reflected_value_);
+    } else if (move_ == kContractOutside ? value >= reflected_value_
+                                         : value > values_[order.back()]) {
       replace_worst(candidates_[0], value);
     } else {
       move_ = kShrink;
     }
     candidates_.resize(0);
-    if (move_ == kReflect && (values_[best()] == values_[worst()] || extent() < min_std_)) move_ = kBuild;
+    if (move_ == kReflect && (values_[best()] == values_[worst()] || extent() < min_std_))
+      move_ = kBuild;
     return {{"std", extent() * space_.spread[0]}, {"restarts", static_cast<double>(builds_ - 1)}};
   }
 
@@ -106,12 +123,23 @@ class NelderMead final : public SearchRule {
   }
 
  private:
-  enum Move : std::uint8_t { kBuild, kReflect, kExpand, kContractOutside, kContractInside, kShrink };
+  enum Move : std::uint8_t {
+    kBuild,
+    kReflect,
+    kExpand,
+    kContractOutside,
+    kContractInside,
+    kShrink
+  };
 
-  std::span<const double> vertex(Index index) const { return vertices_.slice({index, index + 1}).flat(); }
+  std::span<const double> vertex(Index index) const {
+    return vertices_.slice({index, index + 1}).flat();
+  }
   // Among equals, the first is the best and the last is the worst.
   Index best() const { return std::ranges::max_element(values_) - values_.begin(); }
-  Index worst() const { return values_.rend() - 1 - std::min_element(values_.rbegin(), values_.rend()); }
+  Index worst() const {
+    return values_.rend() - 1 - std::min_element(values_.rbegin(), values_.rend());
+  }
   Index wanted() const { return move_ == kBuild ? size_ + 1 : (move_ == kShrink ? size_ : 1); }
 
   // From the best vertex to the worst, in starting spreads.
@@ -119,7 +147,8 @@ class NelderMead final : public SearchRule {
     const std::span<const double> from = vertex(best());
     const std::span<const double> to = vertex(worst());
     double longest = 0;
-    for (Index i = 0; i < size_; ++i) longest = std::max(longest, std::abs(from[i] - to[i]) / space_.spread[i]);
+    for (Index i = 0; i < size_; ++i)
+      longest = std::max(longest, std::abs(from[i] - to[i]) / space_.spread[i]);
     return longest;
   }
 
@@ -155,7 +184,8 @@ class NelderMead final : public SearchRule {
     candidates_.resize(wanted());
     for (Index row = 0; row < size_; ++row) {
       const double* from = vertices_[row < centre ? row : row + 1];
-      for (Index i = 0; i < size_; ++i) candidates_[row][i] = vertices_[centre][i] + factor * (from[i] - vertices_[centre][i]);
+      for (Index i = 0; i < size_; ++i)
+        candidates_[row][i] = vertices_[centre][i] + factor * (from[i] - vertices_[centre][i]);
     }
   }
 
@@ -173,7 +203,8 @@ class NelderMead final : public SearchRule {
 
   void replace_worst(const double* point, double value) {
     const Index index = worst();
-    for (Index i = 0; i < size_; ++i) sum_[i] += point[i] - std::exchange(vertices_[index][i], point[i]);
+    for (Index i = 0; i < size_; ++i)
+      sum_[i] += point[i] - std::exchange(vertices_[index][i], point[i]);
     values_[index] = value;
     if (++replacements_ % size_ == 0) add_up_vertices();  // before rounding errors gather
     move_ = kReflect;
@@ -181,7 +212,8 @@ class NelderMead final : public SearchRule {
 
   void add_up_vertices() {
     std::ranges::fill(sum_, 0);
-    for (Index row = 0; row <= size_; ++row) std::ranges::transform(sum_, vertex(row), sum_.begin(), std::plus());
+    for (Index row = 0; row <= size_; ++row)
+      std::ranges::transform(sum_, vertex(row), sum_.begin(), std::plus());
   }
 
   SearchSpace space_;
@@ -203,7 +235,8 @@ class NelderMead final : public SearchRule {
 }  // namespace
 
 Algorithm nelder_mead() {
-  return search_algorithm<NelderMead>("NelderMead", "The simplex method: for few parameters and returns without noise.");
+  return search_algorithm<NelderMead>(
+      "NelderMead", "The simplex method: for few parameters and returns without noise.");
 }
 
 }  // namespace policysearch

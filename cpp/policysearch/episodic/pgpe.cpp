@@ -14,8 +14,10 @@ struct PgpeOptions : DistributionOptions {
   double std_learning_rate = 0.2;
 
   void declare(OptionTable& table) {
-    table.add("learning_rate", &learning_rate, kNonNegative, "The step size, in spreads of the search.");
-    table.add("std_learning_rate", &std_learning_rate, kFraction, "The step size for the log of the spread.");
+    table.add("learning_rate", &learning_rate, kNonNegative,
+              "The step size, in spreads of the search.");
+    table.add("std_learning_rate", &std_learning_rate, kFraction,
+              "The step size for the log of the spread.");
     DistributionOptions::declare(table);
   }
 
@@ -43,7 +45,8 @@ class Pgpe final : public DistributionRule {
     // Stepping log σ² keeps σ positive.
     double total = 0;
     for (std::size_t pair = 0; pair < weights.size(); ++pair) {
-      total += weights[pair] = options_.std_learning_rate * (scores[2 * pair] + scores[2 * pair + 1]) / pairs;
+      total += weights[pair] =
+          options_.std_learning_rate * (scores[2 * pair] + scores[2 * pair + 1]) / pairs;
     }
     Shape change(search_.form(), search_.size());
     change.add_scatter(-total, generation.z, weights, pool);
@@ -57,6 +60,9 @@ class Pgpe final : public DistributionRule {
 
 }  // namespace
 
-Algorithm pgpe() { return search_algorithm<Pgpe>("PGPE", "Parameter-exploring policy gradients: cheap for many parameters."); }
+Algorithm pgpe() {
+  return search_algorithm<Pgpe>("PGPE",
+                                "Parameter-exploring policy gradients: cheap for many parameters.");
+}
 
 }  // namespace policysearch

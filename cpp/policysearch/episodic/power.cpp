@@ -1,11 +1,12 @@
 // Policy learning by weighting exploration with the returns (Kober and Peters 2011), with one
 // perturbation for each episode. Over the best episodes that it remembers, with εᵢ = θᵢ - θ,
 //   θ ← θ + Σ wᵢ εᵢ / Σ wᵢ   and   Σ ← Σ wᵢ εᵢ εᵢᵀ / Σ wᵢ.
+#include <cmath>
+
 #include "policysearch/base/linear_algebra.hpp"
 #include "policysearch/episodic/rules.hpp"
 #include "policysearch/episodic/sample_memory.hpp"
 #include "policysearch/learner/search_learner.hpp"
-#include <cmath>
 
 namespace policysearch {
 namespace {
@@ -24,7 +25,9 @@ struct PowerOptions : DistributionOptions {
     DistributionOptions::declare(table);
   }
 
-  void complete(const SearchSpace& space) { DistributionOptions::complete(space, space.is_noisy ? 32 : 16, 0); }
+  void complete(const SearchSpace& space) {
+    DistributionOptions::complete(space, space.is_noisy ? 32 : 16, 0);
+  }
 };
 
 class Power final : public DistributionRule {
@@ -32,7 +35,9 @@ class Power final : public DistributionRule {
   using Options = PowerOptions;
 
   Power(const SearchSpace& space, const Options& options, std::uint64_t seed)
-      : DistributionRule(space, options, seed, false), options_(options), memory_(space.size(), options.memory * population_) {}
+      : DistributionRule(space, options, seed, false),
+        options_(options),
+        memory_(space.size(), options.memory * population_) {}
 
   void persist(const Archive& archive) override {
     DistributionRule::persist(archive);
@@ -49,8 +54,9 @@ class Power final : public DistributionRule {
     returns.reserve(best.size());
     for (const Index sample : best) returns.push_back(memory_.returns()[sample]);
     const std::vector<double> scores = relative_scores(returns);
-    const std::vector<double> weights = scores.empty() ? std::vector(best.size(), 1 / static_cast<double>(best.size()))
-                                                       : options_.transformation.weights(scores);
+    const std::vector<double> weights =
+        scores.empty() ? std::vector(best.size(), 1 / static_cast<double>(best.size()))
+                       : options_.transformation.weights(scores);
 
     gather_rows(memory_.points(), best, exploration_);
     search_.whiten(exploration_.view(), pool);
@@ -66,6 +72,9 @@ class Power final : public DistributionRule {
 
 }  // namespace
 
-Algorithm power() { return search_algorithm<Power>("PoWER", "Expectation maximisation that reuses its best episodes: for few trials."); }
+Algorithm power() {
+  return search_algorithm<Power>(
+      "PoWER", "Expectation maximisation that reuses its best episodes: for few trials.");
+}
 
 }  // namespace policysearch

@@ -1,7 +1,7 @@
-// Relative entropy policy search (Peters, Mülling and Altun 2010): reweight the samples as far toward
-// the better ones as the KL bound allows, then refit the search distribution. With contexts (Kupcsik
-// et al. 2013), a sample is judged against what its context lets one expect, and the mean is linear
-// in the context.
+// Relative entropy policy search (Peters, Mülling and Altun 2010): reweight the samples as far
+// toward the better ones as the KL bound allows, then refit the search distribution. With contexts
+// (Kupcsik et al. 2013), a sample is judged against what its context lets one expect, and the mean
+// is linear in the context.
 #include <cmath>
 
 #include "policysearch/base/error.hpp"
@@ -19,8 +19,10 @@ struct RepsOptions : DistributionOptions {
   Index context_size = 0;
 
   void declare(OptionTable& table) {
-    table.add("kl_bound", &kl_bound, kPositive, "The KL divergence that an update of the search may have.");
-    table.add("context_size", &context_size, {0, 1000}, "Numbers in the context that ask is given for each candidate.");
+    table.add("kl_bound", &kl_bound, kPositive,
+              "The KL divergence that an update of the search may have.");
+    table.add("context_size", &context_size, {0, 1000},
+              "Numbers in the context that ask is given for each candidate.");
     DistributionOptions::declare(table);
   }
 
@@ -34,7 +36,8 @@ Moments standardize_columns(Table<double>& table) {
   const Moments moments(std::as_const(table).view());
   for (Index row = 0; row < table.rows(); ++row) {
     for (Index i = 0; i < table.columns(); ++i) {
-      table[row][i] = moments.spread(i) > 0 ? (table[row][i] - moments.mean(i)) / moments.spread(i) : 0;
+      table[row][i] =
+          moments.spread(i) > 0 ? (table[row][i] - moments.mean(i)) / moments.spread(i) : 0;
     }
   }
   return moments;
@@ -44,7 +47,9 @@ Moments standardize_columns(Table<double>& table) {
 Table<double> value_features(Rows<const double> contexts) {
   const Index size = contexts.columns;
   const Index quadratic = size * (size + 3) / 2;
-  Table<double> features(contexts.rows, 4 * quadratic <= contexts.rows ? quadratic : (2 * size <= contexts.rows ? size : 0));
+  Table<double> features(contexts.rows, 4 * quadratic <= contexts.rows
+                                            ? quadratic
+                                            : (2 * size <= contexts.rows ? size : 0));
   if (features.columns() == 0) return features;
   for (Index row = 0; row < contexts.rows; ++row) {
     double* feature = std::copy_n(contexts[row], size, features[row]);
@@ -97,14 +102,16 @@ class Reps final : public DistributionRule {
     Table<double> inputs = contexts_;
     const Moments moments = contextual ? standardize_columns(inputs) : Moments();
     if (contextual) limit_outliers(generation.scores);
-    const auto [weights, divergence] = solve_dual(generation.scores, value_features(inputs.view()).view(), options_.kl_bound, pool);
+    const auto [weights, divergence] = solve_dual(
+        generation.scores, value_features(inputs.view()).view(), options_.kl_bound, pool);
     if (contextual) fit_gain(inputs.view(), moments, weights, generation.z, pool);
     search_.fit(generation.z, weights, pool);
     return {divergence, 1 / dot(weights, weights)};
   }
 
   // The weighted regression of z on the standardised contexts. It leaves the rest in z.
-  void fit_gain(Rows<double> inputs, const Moments& moments, std::span<const double> weights, Rows<double> z, ThreadPool& pool) {
+  void fit_gain(Rows<double> inputs, const Moments& moments, std::span<const double> weights,
+                Rows<double> z, ThreadPool& pool) {
     const Index size = inputs.columns;
     const std::vector<double> middle = weighted_sum(inputs, weights, pool);
     std::vector<double> centre(size);
@@ -117,7 +124,8 @@ class Reps final : public DistributionRule {
 
     // The old gain counts as a sample for each number in the context.
     Table<double> factor(size, size);
-    for (Index k = 0; k < size; ++k) factor[k][k] = static_cast<double>(size) * dot(weights, weights);
+    for (Index k = 0; k < size; ++k)
+      factor[k][k] = static_cast<double>(size) * dot(weights, weights);
     add_lower_scatter(1, inputs, weights, factor.view(), pool);
     cholesky(factor.view(), pool);
     Table<double> slopes(size, z.columns);
@@ -154,6 +162,8 @@ class Reps final : public DistributionRule {
 
 }  // namespace
 
-Algorithm reps() { return search_algorithm<Reps>("REPS", "Relative entropy policy search, also with contexts."); }
+Algorithm reps() {
+  return search_algorithm<Reps>("REPS", "Relative entropy policy search, also with contexts.");
+}
 
 }  // namespace policysearch

@@ -14,7 +14,11 @@ namespace {
 class Weighing {
  public:
   Weighing(std::span<const double> scores, Rows<const double> features, ThreadPool& pool)
-      : scores_(scores), features_(features), pool_(pool), v_(features.columns), advantages_(scores.size()) {
+      : scores_(scores),
+        features_(features),
+        pool_(pool),
+        v_(features.columns),
+        advantages_(scores.size()) {
     if (features.columns > 0) v_ = ridge_regression(features, scores, kRidge, pool);
   }
 
@@ -30,7 +34,8 @@ class Weighing {
       Table<double> hessian(size, size);
       add_lower_scatter(0, features_, weights, hessian.view(), pool_);
       for (Index i = 0; i < size; ++i) {
-        for (Index j = 0; j <= i; ++j) hessian[j][i] = hessian[i][j] += (i == j ? kRidge : 0) - shift[i] * shift[j];
+        for (Index j = 0; j <= i; ++j)
+          hessian[j][i] = hessian[i][j] += (i == j ? kRidge : 0) - shift[i] * shift[j];
       }
       std::vector<double> step = shift;
       solve_in_place(hessian.view(), step, pool_);
@@ -42,11 +47,13 @@ class Weighing {
  private:
   static constexpr double kRidge = 1e-6;
 
-  bool improve(std::span<const double> step, double beta, double& value, std::vector<double>& weights) {
+  bool improve(std::span<const double> step, double beta, double& value,
+               std::vector<double>& weights) {
     std::vector<double> v(v_.size());
     std::vector<double> trial;
     for (int halving = 0; halving < 20; ++halving) {
-      for (std::size_t i = 0; i < v.size(); ++i) v[i] = v_[i] + std::ldexp(step[i], -halving) / beta;
+      for (std::size_t i = 0; i < v.size(); ++i)
+        v[i] = v_[i] + std::ldexp(step[i], -halving) / beta;
       if (const double lower = evaluate(v, beta, trial); lower < value) {
         v_ = v;
         value = lower;
@@ -59,7 +66,8 @@ class Weighing {
 
   // log Σ exp(β (R - vᵀφ))
   double evaluate(std::span<const double> v, double beta, std::vector<double>& weights) {
-    for (Index i = 0; i < features_.rows; ++i) advantages_[i] = scores_[i] - dot(v, features_.slice({i, i + 1}).flat());
+    for (Index i = 0; i < features_.rows; ++i)
+      advantages_[i] = scores_[i] - dot(v, features_.slice({i, i + 1}).flat());
     weights = softmax(advantages_, beta);
     return beta * std::ranges::max(advantages_) - std::log(std::ranges::max(weights));
   }
@@ -75,7 +83,8 @@ class Weighing {
 
 // ∂g/∂η = ε - KL, and the divergence rises with log β. Secant steps on its log, within a bracket,
 // find the root, and the answer is the latest point on the safe side.
-DualSolution solve_dual(std::span<const double> scores, Rows<const double> features, double kl_bound, ThreadPool& pool) {
+DualSolution solve_dual(std::span<const double> scores, Rows<const double> features,
+                        double kl_bound, ThreadPool& pool) {
   Weighing weighing(scores, features, pool);
   DualSolution safe{softmax(scores, 0), 0};
   const double aim = std::log(kl_bound) - 1e-7;

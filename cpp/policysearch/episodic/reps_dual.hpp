@@ -17,6 +17,7 @@ struct DualSolution {
 };
 
 // `features` has a row for each score, with columns of mean zero; there may be no columns.
-DualSolution solve_dual(std::span<const double> scores, Rows<const double> features, double kl_bound, ThreadPool& pool);
+DualSolution solve_dual(std::span<const double> scores, Rows<const double> features,
+                        double kl_bound, ThreadPool& pool);
 
 }  // namespace policysearch

@@ -41,6 +41,9 @@ class Rwr final : public DistributionRule {
 
 }  // namespace
 
-Algorithm rwr() { return search_algorithm<Rwr>("RWR", "Reward-weighted regression: expectation maximisation on returns."); }
+Algorithm rwr() {
+  return search_algorithm<Rwr>("RWR",
+                               "Reward-weighted regression: expectation maximisation on returns.");
+}
 
 }  // namespace policysearch

@@ -8,8 +8,9 @@ namespace policysearch {
 class SampleMemory {
  public:
   SampleMemory(Index parameters, Index capacity) : capacity_(capacity), points_(0, parameters) {
-    require_memory(3.0 * sizeof(double) * static_cast<double>(capacity) * static_cast<double>(parameters),
-                   "The samples to reuse", "Lower memory or population.");
+    require_memory(
+        3.0 * sizeof(double) * static_cast<double>(capacity) * static_cast<double>(parameters),
+        "The samples to reuse", "Lower memory or population.");
   }
 
   // The newest come first.

@@ -7,16 +7,19 @@
 
 namespace policysearch {
 
-SearchDistribution::SearchDistribution(std::vector<double> mean, std::span<const double> spread, Form form)
+SearchDistribution::SearchDistribution(std::vector<double> mean, std::span<const double> spread,
+                                       Form form)
     : mean(std::move(mean)), factor_(form, size(), 0) {
   for (Index i = 0; i < size(); ++i) factor_.diagonal(i) = spread[i];
 }
 
-void SearchDistribution::stretch(Rows<const double> z, Rows<double> offsets, ThreadPool& pool) const {
+void SearchDistribution::stretch(Rows<const double> z, Rows<double> offsets,
+                                 ThreadPool& pool) const {
   if (form() == Form::kFull) return multiply_by_lower(scale, factor_.values(), z, offsets, pool);
   const double* factors = factor_.values().data;
   for (Index row = 0; row < z.rows; ++row) {
-    for (Index i = 0; i < z.columns; ++i) offsets[row][i] = scale * factors[i] * z[row][i];
+    std::transform(factors, factors + z.columns, z[row], offsets[row],
+                   [all = scale](double factor, double value) { return all * factor * value; });
   }
 }
 
@@ -44,7 +47,8 @@ void SearchDistribution::shift(std::span<const double> z, ThreadPool& pool) {
 
 void SearchDistribution::reshape(Shape covariance, ThreadPool& pool) {
   if (!covariance.factorize(pool)) return;
-  if (form() == Form::kFull) return multiply_lower_factors(factor_.values(), covariance.values(), pool);
+  if (form() == Form::kFull)
+    return multiply_lower_factors(factor_.values(), covariance.values(), pool);
   for (Index i = 0; i < size(); ++i) factor_.diagonal(i) *= covariance.diagonal(i);
 }
 
@@ -65,7 +69,8 @@ void SearchDistribution::fit(Rows<double> z, std::span<const double> weights, Th
   fit_covariance(z, weights, pool);
 }
 
-void SearchDistribution::fit_covariance(Rows<const double> z, std::span<const double> weights, ThreadPool& pool) {
+void SearchDistribution::fit_covariance(Rows<const double> z, std::span<const double> weights,
+                                        ThreadPool& pool) {
   // The old covariance counts as this many samples. With fewer, chance alone would shrink it.
   const double prior = form() == Form::kFull ? 10 + 2 * static_cast<double>(size()) : 10;
   const double kept = prior / (prior + 1 / dot(weights, weights));
@@ -78,12 +83,13 @@ void SearchDistribution::fit_covariance(Rows<const double> z, std::span<const do
 
 // In z the Fisher matrix is the identity for the mean, and the exponential map keeps the covariance
 // positive definite (Glasmachers et al. 2010).
-void SearchDistribution::natural_step(Rows<const double> z, std::span<const double> utilities, double mean_rate,
-                                      double shape_rate, ThreadPool& pool) {
+void SearchDistribution::natural_step(Rows<const double> z, std::span<const double> utilities,
+                                      double mean_rate, double shape_rate, ThreadPool& pool) {
   std::vector<double> weights(utilities.begin(), utilities.end());
   for (double& weight : weights) weight *= mean_rate;
   shift(weighted_sum(z, weights, pool), pool);
-  std::ranges::transform(utilities, weights.begin(), [&](double utility) { return shape_rate * utility; });
+  std::ranges::transform(utilities, weights.begin(),
+                         [&](double utility) { return shape_rate * utility; });
   Shape covariance(form(), size());
   covariance.add_scatter(0, z, weights, pool);
   covariance.exponentiate(pool);
@@ -113,7 +119,8 @@ std::vector<double> SearchDistribution::spread() const {
 }
 
 void SearchDistribution::covariance(Rows<double> matrix, ThreadPool& pool) const {
-  if (form() == Form::kFull) return multiply_by_lower(scale * scale, factor_.values(), factor_.values(), matrix, pool);
+  if (form() == Form::kFull)
+    return multiply_by_lower(scale * scale, factor_.values(), factor_.values(), matrix, pool);
   std::ranges::fill(matrix.flat(), 0);
   for (Index i = 0; i < size(); ++i) matrix[i][i] = std::pow(scale * factor_.diagonal(i), 2);
 }

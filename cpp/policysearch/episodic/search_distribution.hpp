@@ -33,7 +33,8 @@ class SearchDistribution {
   // The same blend, for the scatter of `z` as it is.
   void fit_covariance(Rows<const double> z, std::span<const double> weights, ThreadPool& pool);
   // A step along the natural gradient of Σᵢ uᵢ log p(zᵢ), for utilities that sum to 0.
-  void natural_step(Rows<const double> z, std::span<const double> utilities, double mean_rate, double shape_rate, ThreadPool& pool);
+  void natural_step(Rows<const double> z, std::span<const double> utilities, double mean_rate,
+                    double shape_rate, ThreadPool& pool);
 
   // Keeps each parameter's spread, given the others before it, above these and above rounding.
   void keep_spread(std::span<const double> spread, double share);

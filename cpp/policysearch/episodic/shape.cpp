@@ -7,11 +7,13 @@
 
 namespace policysearch {
 
-Shape::Shape(Form form, Index size, double diagonal) : form_(form), values_(form == Form::kFull ? size : 1, size) {
+Shape::Shape(Form form, Index size, double diagonal)
+    : form_(form), values_(form == Form::kFull ? size : 1, size) {
   add_identity(diagonal);
 }
 
-void Shape::add_scatter(double keep, Rows<const double> rows, std::span<const double> weights, ThreadPool& pool) {
+void Shape::add_scatter(double keep, Rows<const double> rows, std::span<const double> weights,
+                        ThreadPool& pool) {
   if (form_ == Form::kFull) return add_lower_scatter(keep, rows, weights, values(), pool);
   double* variances = values_[0];
   pool.run_pieces(size(), std::max<Index>(64, 32768 / rows.rows), [&](Range part) {
@@ -23,7 +25,8 @@ void Shape::add_scatter(double keep, Rows<const double> rows, std::span<const do
     }
   });
   if (form_ == Form::kIsotropic) {
-    std::fill_n(variances, size(), std::reduce(variances, variances + size()) / static_cast<double>(size()));
+    std::fill_n(variances, size(),
+                std::reduce(variances, variances + size()) / static_cast<double>(size()));
   }
 }
 
@@ -53,7 +56,8 @@ void Shape::exponentiate(ThreadPool& pool) {
 
 bool Shape::factorize(ThreadPool& pool) {
   if (form_ == Form::kFull) return cholesky(values(), pool);
-  const bool positive = std::ranges::all_of(values_.flat(), [](double value) { return value > 0 && value < HUGE_VAL; });
+  const bool positive = std::ranges::all_of(
+      values_.flat(), [](double value) { return value > 0 && value < HUGE_VAL; });
   for (double& value : values_.flat()) value = std::sqrt(value);
   return positive;
 }

@@ -23,7 +23,8 @@ class Shape {
   Rows<const double> values() const { return values_.view(); }
 
   // this ← keep · this + Σᵢ wᵢ rᵢ rᵢᵀ, as far as the form can hold it.
-  void add_scatter(double keep, Rows<const double> rows, std::span<const double> weights, ThreadPool& pool);
+  void add_scatter(double keep, Rows<const double> rows, std::span<const double> weights,
+                   ThreadPool& pool);
   void add_identity(double amount);
   // this ← exp(this), which is positive definite. It is accurate for norms up to about 2.
   void exponentiate(ThreadPool& pool);

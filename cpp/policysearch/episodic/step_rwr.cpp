@@ -23,7 +23,8 @@ struct StepRwrOptions : EpisodeOptions {
 
   void declare(OptionTable& table) {
     transformation.declare(table);
-    table.add_choice("baseline", &baseline, {"none", "value"}, "Subtracted from the reward to come: nothing, or a learned value.");
+    table.add_choice("baseline", &baseline, {"none", "value"},
+                     "Subtracted from the reward to come: nothing, or a learned value.");
     table.add("epochs", &epochs, kCount, "Passes over each rollout.");
     table.add("batch_size", &batch_size, kCount, "Samples in each gradient step.");
     EpisodeOptions::declare(table);
@@ -36,13 +37,15 @@ class StepRwr final : public OnPolicyRule {
   using Options = StepRwrOptions;
 
   StepRwr(const Setup& setup, const Options& options)
-      : OnPolicyRule(setup, options, options.need(), options.baseline == "value"), options_(options) {}
+      : OnPolicyRule(setup, options, options.need(), options.baseline == "value"),
+        options_(options) {}
 
  private:
   Metrics improve(const Transitions& batch, ScoreSum& scores, ThreadPool& pool) override {
     const bool has_critic = options_.baseline == "value";
     returns_.resize(batch.size());
-    discounted_returns(batch.rewards.view(), batch.outcomes.view(), options_.gamma, returns_.view());
+    discounted_returns(batch.rewards.view(), batch.outcomes.view(), options_.gamma,
+                       returns_.view());
     std::vector<double> advantages(batch.size());
     if (has_critic) critic().values(batch.observations.view(), advantages, pool);
     std::ranges::transform(returns_.flat(), advantages, advantages.begin(), std::minus());
@@ -51,14 +54,17 @@ class StepRwr final : public OnPolicyRule {
       const std::vector<double> relative = relative_scores(advantages);
       if (relative.empty()) return;
       const std::vector<double> weights = options_.transformation.weights(relative);
-      order_.for_each_minibatch(batch.size(), options_.batch_size, options_.epochs, random(), [&](Chosen rows) {
-        const double share = 1 / static_cast<double>(rows.size());
-        ascend(scores.over(policy(), rows, FixedWeights{weights, share * static_cast<double>(batch.size())},
-                           options_.entropy_weight * share, pool));
-      });
+      order_.for_each_minibatch(
+          batch.size(), options_.batch_size, options_.epochs, random(), [&](Chosen rows) {
+            const double share = 1 / static_cast<double>(rows.size());
+            ascend(scores.over(policy(), rows,
+                               FixedWeights{weights, share * static_cast<double>(batch.size())},
+                               options_.entropy_weight * share, pool));
+          });
     };
     side_by_side(pool, options_.batch_size, fit_policy, [&] {
-      if (has_critic) fit_critic(batch, returns_.flat(), options_.epochs, options_.batch_size, pool);
+      if (has_critic)
+        fit_critic(batch, returns_.flat(), options_.epochs, options_.batch_size, pool);
     });
     return {};
   }
@@ -71,7 +77,9 @@ class StepRwr final : public OnPolicyRule {
 }  // namespace
 
 Algorithm step_rwr() {
-  return step_algorithm<StepRwr>("StepRWR", "Reward-weighted regression on single steps, exploring in action space.", 1'000'000);
+  return step_algorithm<StepRwr>(
+      "StepRWR", "Reward-weighted regression on single steps, exploring in action space.",
+      1'000'000);
 }
 
 }  // namespace policysearch

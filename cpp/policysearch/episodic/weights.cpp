@@ -9,7 +9,8 @@ namespace policysearch {
 namespace {
 
 void normalize(std::vector<double>& weights) {
-  for (const double total = std::reduce(weights.begin(), weights.end()); double& weight : weights) weight /= total;
+  for (const double total = std::reduce(weights.begin(), weights.end()); double& weight : weights)
+    weight /= total;
 }
 
 }  // namespace
@@ -47,7 +48,9 @@ void limit_outliers(std::span<double> scores) {
 std::vector<Index> ranking(std::span<const double> scores) {
   std::vector<Index> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(order, [&](Index a, Index b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
+  std::ranges::sort(order, [&](Index a, Index b) {
+    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
+  });
   return order;
 }
 
@@ -56,8 +59,10 @@ std::vector<double> by_rank(std::span<const double> scores, std::span<const doub
   std::vector<double> weights(scores.size());
   for (std::size_t first = 0, end = 0; first < order.size(); first = end) {
     double total = 0;
-    for (; end < order.size() && scores[order[end]] == scores[order[first]]; ++end) total += rank_weights[end];
-    for (std::size_t rank = first; rank < end; ++rank) weights[order[rank]] = total / static_cast<double>(end - first);
+    for (; end < order.size() && scores[order[end]] == scores[order[first]]; ++end)
+      total += rank_weights[end];
+    for (std::size_t rank = first; rank < end; ++rank)
+      weights[order[rank]] = total / static_cast<double>(end - first);
   }
   return weights;
 }
@@ -83,9 +88,11 @@ double divergence_from_uniform(std::span<const double> weights) {
 
 void RewardTransformation::declare(OptionTable& table) {
   table.add_choice("transformation", &kind, {"exponential", "linear", "elite"},
-                   "A sample's weight: exp(beta R / the spread of R), R less the worst R, or equal for the best ones.");
+                   "A sample's weight: exp(beta R / the spread of R), R less the worst R, or equal "
+                   "for the best ones.");
   table.add("beta", &beta, kPositive, "How strongly the exponential favours higher returns.");
-  table.add("elite_fraction", &elite_fraction, {0, 1, true}, "The share of samples that are the best ones.");
+  table.add("elite_fraction", &elite_fraction, {0, 1, true},
+            "The share of samples that are the best ones.");
 }
 
 std::vector<double> RewardTransformation::weights(std::vector<double> scores) const {

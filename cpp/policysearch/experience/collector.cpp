@@ -40,11 +40,13 @@ void Collector::run_episodes(Actor& actor, Index count, std::optional<Index> max
   run_to_the_end(actor, fresh_start(count, Restart::kNever), max_steps, pool);
 }
 
-void Collector::run_scenario(Actor& actor, Index count, Index scenario, std::optional<Index> max_steps, ThreadPool& pool) {
+void Collector::run_scenario(Actor& actor, Index count, Index scenario,
+                             std::optional<Index> max_steps, ThreadPool& pool) {
   run_to_the_end(actor, {seed_, scenario, count, Restart::kNever, true}, max_steps, pool);
 }
 
-void Collector::run_to_the_end(Actor& actor, const Start& start, std::optional<Index> max_steps, ThreadPool& pool) {
+void Collector::run_to_the_end(Actor& actor, const Start& start, std::optional<Index> max_steps,
+                               ThreadPool& pool) {
   reset(actor, start);
   cut_is_cap_ = max_steps ? 0 : 1;
   std::ranges::fill(ticks_, end_tick_);
@@ -72,9 +74,9 @@ void Collector::reset(Actor& actor, const Start& start) {
   in_step_ = 0;
   abandon_episodes(actor);
   active_ = start.count;
- restart_ = start.restart;
- environment_->reset(start);
- check({0, start.count}, true);
+  restart_ = start.restart;
+  environment_->reset(start);
+  check({0, start.count}, true);
   in_step_ = 1;
 }
 

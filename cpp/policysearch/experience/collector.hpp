@@ -41,8 +41,9 @@ class Collector {
   // the sample free of bias toward short episodes.
   void run_episodes(Actor& actor, Index count, std::optional<Index> max_steps, ThreadPool& pool);
   // The same, with all of them on this one scenario.
- void run_scenario(Actor& actor, Index count, Index scenario, std::optional<Index> max_steps, ThreadPool& pool);
-// Completes a run that was interrupted, if there is one.
+  void run_scenario(Actor& actor, Index count, Index scenario, std::optional<Index> max_steps,
+                    ThreadPool& pool);
+  // Completes a run that was interrupted, if there is one.
   void finish(Actor& actor, ThreadPool& pool);
 
   // Someone else has used the environment.
@@ -57,8 +58,9 @@ class Collector {
  private:
   void abandon_episodes(Actor& actor);
   Start fresh_start(Index count, Restart restart);
- void reset(Actor& actor, const Start& start);
- void run_to_the_end(Actor& actor, const Start& start, std::optional<Index> max_steps, ThreadPool& pool);
+  void reset(Actor& actor, const Start& start);
+  void run_to_the_end(Actor& actor, const Start& start, std::optional<Index> max_steps,
+                      ThreadPool& pool);
   void advance(Actor& actor, Index slice);
   bool step(Actor& actor, Range environments, Index tick);
   void check(Range environments, bool after_reset);

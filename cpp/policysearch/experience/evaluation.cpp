@@ -9,17 +9,22 @@ namespace {
 class Performer final : public Actor {
  public:
   Performer(const Policy& policy, Index count, const EvaluationOptions& options, std::uint64_t seed)
-      : policy_(policy), deterministic_(options.deterministic), seed_(seed), steps_(count), clock_(count) {}
+      : policy_(policy),
+        deterministic_(options.deterministic),
+        seed_(seed),
+        steps_(count),
+        clock_(count) {}
 
   void begin(Index first_episode) {
     first_episode_ = first_episode;
     std::ranges::fill(steps_, 0);
- std::ranges::fill(clock_.flat(), -1);
+    std::ranges::fill(clock_.flat(), -1);
   }
 
   void act(Range environments, StepData& data) override {
     for (double& step : clock_.slice(environments).flat()) ++step;
- const Rows<const double> observations = (policy_.has_clock() ? clock_ : data.observations).slice(environments);
+    const Rows<const double> observations =
+        (policy_.has_clock() ? clock_ : data.observations).slice(environments);
     if (deterministic_) return policy_.act(observations, data.actions.slice(environments));
     const Draws draws{seed_, first_episode_, steps_.data()};
     policy_.sample(observations, draws.from(environments.begin), data.actions.slice(environments));
@@ -34,7 +39,7 @@ class Performer final : public Actor {
   std::uint64_t seed_;
   Index first_episode_ = 0;
   Buffer<std::uint64_t> steps_;
- Table<double> clock_;
+  Table<double> clock_;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ class Sampler : Actor {
   Collector& collector() { return collector_; }
 
  private:
- void take(const Policy& policy);
+  void take(const Policy& policy);
   void act(Range environments, StepData& data) override {
     rollout_.act(*policy_, environments, data);
   }

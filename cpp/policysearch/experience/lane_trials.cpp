@@ -19,8 +19,9 @@ struct Job {
   std::uint64_t seed;
   Index limit;  // of an episode's steps
   bool limit_is_cap;
-  Table<float> starts;        // for each scenario, its first state and observation
-  Table<float> observed = Table<float>();  // for each trial, the sums of its observations and of their squares
+  Table<float> starts;  // for each scenario, its first state and observation
+  Table<float> observed =
+      Table<float>();  // for each trial, the sums of its observations and of their squares
   alignas(kPacketBytes) std::atomic<Index> next_trial = 0;
 };
 
@@ -31,8 +32,9 @@ Table<float> first_states(const LaneSystem& system, std::uint64_t seed, const Tr
   Table<float> starts(trials.episodes, block.rows);
   for (Index tile = 0; tile * kTile < trials.episodes; ++tile) {
     const Range rows = Range{0, trials.episodes}.piece(tile, kTile);
-    system.start({seed, trials.first_scenario + rows.begin, positions.data()}, rows.size(),
-                 {block.slice({0, states}), block.slice({states, block.rows}), {}, nullptr, nullptr});
+    system.start(
+        {seed, trials.first_scenario + rows.begin, positions.data()}, rows.size(),
+        {block.slice({0, states}), block.slice({states, block.rows}), {}, nullptr, nullptr});
     store_block(block, starts.slice(rows));
   }
   return starts;
@@ -44,6 +46,7 @@ class Runner {
   Runner(Job& job, Index lanes)
       : job_(job),
         policy_(job.trials.policy),
+        chooses_(policy_.spaces().action.has_categories()),
         lanes_(lanes),
         observations_(policy_.spaces().observation.size()),
         pass_(policy_.approximator().function(), lanes),
@@ -52,7 +55,8 @@ class Runner {
         actions_(policy_.spaces().action.size()),
         sums_(job.trials.measures_observations ? 2 * observations_ : 0),
         blocks_{situation_.slice({0, situation_.rows - observations_}),
-                situation_.slice({situation_.rows - observations_, situation_.rows}), actions_, rewards_.data(), terminal_.data()} {
+                situation_.slice({situation_.rows - observations_, situation_.rows}), actions_,
+                rewards_.data(), terminal_.data()} {
     std::ranges::fill(situation_.flat(), 0.0F);
     std::ranges::fill(sums_.flat(), 0.0F);
     trial_.fill(kNone);
@@ -67,7 +71,8 @@ class Runner {
       if (++tick_ % 64 == 0) poll_interrupt();
       if (!any_terminal && tick_ < deadline_) continue;
       for (Index lane = 0; lane < lanes_; ++lane) {
-        if (trial_[lane] != kNone && (terminal_[lane] != 0 || tick_ - begun_[lane] >= job_.limit)) finish(lane);
+        if (trial_[lane] != kNone && (terminal_[lane] != 0 || tick_ - begun_[lane] >= job_.limit))
+          finish(lane);
       }
       take_stock();
     }
@@ -80,16 +85,20 @@ class Runner {
     const Approximator& approximator = policy_.approximator();
     const Index count = pass_.count = lanes_;
     if (policy_.has_clock()) {
-      for (Index lane = 0; lane < count; ++lane) pass_.inputs[0][lane] = static_cast<float>(steps_[lane]);
+      for (Index lane = 0; lane < count; ++lane)
+        pass_.inputs[0][lane] = static_cast<float>(steps_[lane]);
     } else {
       approximator.normalizer().apply_in_lanes(blocks_.observations, count, pass_.inputs);
     }
     approximator.function().forward_each(weights_.from(0), pass_);
-    policy_.distribution().mode(policy_.head(pass_), actions_);
-    policy_.action_map().to_valid_in_lanes(actions_, count);
+    // A Gaussian's first outputs are its mode already.
+    if (chooses_) policy_.distribution().mode(policy_.head(pass_), actions_);
+    policy_.action_map().to_valid_in_lanes(chooses_ ? Block(actions_) : pass_.outputs, count,
+                                           actions_);
 
     for (Index lane = 0; lane < count; ++lane) ++steps_[lane];
-    const bool any_terminal = job_.system.step({job_.seed, 0, steps_.data(), scenarios_.data()}, count, blocks_);
+    const bool any_terminal =
+        job_.system.step({job_.seed, 0, steps_.data(), scenarios_.data()}, count, blocks_);
     for (Index lane = 0; lane < count; ++lane) totals_[lane] += rewards_[lane];
     if (const double gamma = job_.trials.gamma; gamma < 1) {
       for (Index lane = 0; lane < count; ++lane) {
@@ -108,7 +117,8 @@ class Runner {
       for (Index lane = 0; lane < lanes_; lane += kLanes) {
         const Floats gap = load(blocks_.observations[i] + lane) - origin[i];
         store(sums_[i] + lane, load(sums_[i] + lane) + gap);
-        store(sums_[observations_ + i] + lane, fma(gap, gap, load(sums_[observations_ + i] + lane)));
+        store(sums_[observations_ + i] + lane,
+              fma(gap, gap, load(sums_[observations_ + i] + lane)));
       }
     }
   }
@@ -117,8 +127,10 @@ class Runner {
     const Trials& trials = job_.trials;
     const Index candidate = trial / trials.episodes;
     const Index episode = trial % trials.episodes;
-    if (std::exchange(candidate_[lane], candidate) != candidate) weights_.set(lane, trials.candidates[candidate]);
-    for (Index row = 0; row < situation_.rows; ++row) situation_[row][lane] = job_.starts[episode][row];
+    if (std::exchange(candidate_[lane], candidate) != candidate)
+      weights_.set(lane, trials.candidates[candidate]);
+    for (Index row = 0; row < situation_.rows; ++row)
+      situation_[row][lane] = job_.starts[episode][row];
     for (Index row = 0; row < sums_.rows; ++row) sums_[row][lane] = 0;
     trial_[lane] = trial;
     scenarios_[lane] = low_word(trials.first_scenario + episode);
@@ -130,11 +142,13 @@ class Runner {
 
   void finish(Index lane) {
     const Index trial = std::exchange(trial_[lane], kNone);
-    job_.results.episodes[trial] = {totals_[lane], job_.trials.gamma < 1 ? discounted_[lane] : totals_[lane],
-                                    tick_ - begun_[lane], job_.limit_is_cap && terminal_[lane] == 0};
+    job_.results.episodes[trial] = {
+        totals_[lane], job_.trials.gamma < 1 ? discounted_[lane] : totals_[lane],
+        tick_ - begun_[lane], job_.limit_is_cap && terminal_[lane] == 0};
     for (Index row = 0; row < sums_.rows; ++row) job_.observed[trial][row] = sums_[row][lane];
     // Trials are claimed several at a time, since the counter is shared between cores.
-    if (claimed_.size() <= 0 && job_.next_trial.load(std::memory_order_relaxed) < job_.trials.size()) {
+    if (claimed_.size() <= 0 &&
+        job_.next_trial.load(std::memory_order_relaxed) < job_.trials.size()) {
       claimed_.begin = job_.next_trial.fetch_add(kLanes, std::memory_order_relaxed);
       claimed_.end = std::min(claimed_.begin + kLanes, job_.trials.size());
     }
@@ -160,6 +174,7 @@ class Runner {
 
   Job& job_;
   const Policy& policy_;
+  bool chooses_;
   Index lanes_;
   Index observations_;
   Pass pass_;
@@ -204,21 +219,33 @@ Moments merged_observations(const Job& job) {
 
 }  // namespace
 
-void run_in_lanes(const LaneSystem& system, Index time_limit, std::uint64_t seed, const Trials& trials,
-                  TrialResults& results, ThreadPool& pool) {
+void run_in_lanes(const LaneSystem& system, Index time_limit, std::uint64_t seed,
+                  const Trials& trials, TrialResults& results, ThreadPool& pool) {
   const Index own_limit = time_limit > 0 ? time_limit : std::numeric_limits<std::int32_t>::max();
-  const Index limit = std::min(own_limit, trials.max_steps.value_or(std::max(kEpisodeCap, time_limit)));
-  Job job{system, trials, results, seed, limit, !trials.max_steps && time_limit == 0, first_states(system, seed, trials)};
-  if (trials.measures_observations) job.observed.resize(trials.size(), 2 * trials.policy.spaces().observation.size());
+  const Index limit =
+      std::min(own_limit, trials.max_steps.value_or(std::max(kEpisodeCap, time_limit)));
+  Job job{system,
+          trials,
+          results,
+          seed,
+          limit,
+          !trials.max_steps && time_limit == 0,
+          first_states(system, seed, trials)};
+  if (trials.measures_observations)
+    job.observed.resize(trials.size(), 2 * trials.policy.spaces().observation.size());
 
   // More packets hide more latency, but each has weights of its own to keep in the cache.
   constexpr Index kCachedFloats = 8192;
   const Index packets = ceil_div(trials.size(), kLanes);
   const Index cached = kCachedFloats / (trials.policy.approximator().size() * kLanes);
-  const Index lanes = kLanes * std::clamp<Index>(std::min(cached, ceil_div(packets, pool.threads())), 1, kTile / kLanes);
+  const Index lanes =
+      kLanes *
+      std::clamp<Index>(std::min(cached, ceil_div(packets, pool.threads())), 1, kTile / kLanes);
   const Index runners = std::min<Index>(pool.threads(), ceil_div(trials.size(), lanes));
   job.next_trial = runners * lanes;
-  pool.run(runners, [&](Index runner) { Runner(job, lanes).run(Range{0, trials.size()}.piece(runner, lanes)); });
+  pool.run(runners, [&](Index runner) {
+    Runner(job, lanes).run(Range{0, trials.size()}.piece(runner, lanes));
+  });
   if (trials.measures_observations) results.observations = merged_observations(job);
 }
 

@@ -14,10 +14,12 @@ class Contestants final : public Actor {
         weights_(trials.policy.approximator().function(), count),
         clock_(kTile),
         discounted_(count),
-        moments_(trials.measures_observations ? count : 0, Moments(trials.policy.spaces().observation.size())) {}
+        moments_(trials.measures_observations ? count : 0,
+                 Moments(trials.policy.spaces().observation.size())) {}
 
   void take(Range candidates) {
-    for (Index i = 0; i < candidates.size(); ++i) weights_.set(i, trials_.candidates[candidates.begin + i]);
+    for (Index i = 0; i < candidates.size(); ++i)
+      weights_.set(i, trials_.candidates[candidates.begin + i]);
   }
 
   double discounted_reward(Index environment) const { return discounted_[environment]; }
@@ -34,7 +36,9 @@ class Contestants final : public Actor {
     for (Index tile = 0; tile * kTile < environments.size(); ++tile) {
       const Range rows = environments.piece(tile, kTile);
       Pass pass(policy.approximator().function(), rows.size());
-      policy.approximator().load(policy.has_clock() ? clock_.slice({0, rows.size()}) : data.observations.slice(rows), pass.inputs);
+      policy.approximator().load(
+          policy.has_clock() ? clock_.slice({0, rows.size()}) : data.observations.slice(rows),
+          pass.inputs);
       policy.approximator().function().forward_each(weights_.from(rows.begin), pass);
       policy.write_mode(pass, data.actions.slice(rows));
     }
@@ -68,7 +72,8 @@ void run_in_environments(Collector& collector, const Trials& trials, TrialResult
     contestants.take(candidates);
     for (Index episode = 0; episode < trials.episodes; ++episode) {
       poll_interrupt();
-      collector.run_scenario(contestants, candidates.size(), trials.first_scenario + episode, trials.max_steps, alone);
+      collector.run_scenario(contestants, candidates.size(), trials.first_scenario + episode,
+                             trials.max_steps, alone);
       for (Index i = 0; i < candidates.size(); ++i) {
         const EpisodeLog::Episode& logged = collector.log().latest(i);
         results.episodes[(candidates.begin + i) * trials.episodes + episode] = {
@@ -89,10 +94,13 @@ Population::Population(const Problem& problem, Index count, std::uint64_t seed)
 
 void Population::evaluate(const Trials& trials, TrialResults& results, ThreadPool& pool) {
   const auto observed = static_cast<double>(trials.policy.spaces().observation.size());
-  require_memory(static_cast<double>(trials.candidates.rows) * static_cast<double>(trials.episodes) * (32 + 8 * observed),
-                 "The results of this many episodes", "Lower population or episodes_per_candidate.");
+  require_memory(static_cast<double>(trials.candidates.rows) *
+                     static_cast<double>(trials.episodes) * (32 + 8 * observed),
+                 "The results of this many episodes",
+                 "Lower population or episodes_per_candidate.");
   results.episodes.resize(trials.size());
-  if (trials.measures_observations) results.observations = Moments(trials.policy.spaces().observation.size());
+  if (trials.measures_observations)
+    results.observations = Moments(trials.policy.spaces().observation.size());
   if (lanes_) return run_in_lanes(*lanes_, time_limit_, seed_, trials, results, pool);
   run_in_environments(*collector_, trials, results);
 }

@@ -1,5 +1,5 @@
-// Scores many sets of parameters for one policy, each by whole episodes of its deterministic actions.
-// All candidates meet the same scenarios, so their differences owe nothing to luck.
+// Scores many sets of parameters for one policy, each by whole episodes of its deterministic
+// actions. All candidates meet the same scenarios, so their differences owe nothing to luck.
 #pragma once
 
 #include <memory>

@@ -9,11 +9,11 @@
 namespace policysearch {
 namespace {
 
-constexpr double kHuge = 1e18;   // keeps sums of products finite in single precision
+constexpr double kHuge = 1e18;  // keeps sums of products finite in single precision
 
 Normalizer make_normalizer(const Space& space, const FunctionOptions& options) {
   constexpr double kOutlier = 10;  // spreads; a linear function extrapolates instead
-    using Mode = Normalizer::Mode;
+  using Mode = Normalizer::Mode;
   space.validate();
   if (options.kind == "rbf") return {space, Mode::kGrid, kHuge};
   if (options.kind == "tiles") return {space, Mode::kTiles, kHuge};
@@ -69,8 +69,11 @@ Approximator::Approximator(const Space& observations, Index outputs, const Funct
   parameters_.resize(shape.parameters + extra.parameters);
 }
 
-Approximator::Approximator(const Space& inputs, std::shared_ptr<const Function> function, Index extra_parameters)
-    : normalizer_(inputs, Normalizer::Mode::kNone, kHuge), function_(std::move(function)), parameters_(function_->shape().parameters + extra_parameters) {}
+Approximator::Approximator(const Space& inputs, std::shared_ptr<const Function> function,
+                           Index extra_parameters)
+    : normalizer_(inputs, Normalizer::Mode::kNone, kHuge),
+      function_(std::move(function)),
+      parameters_(function_->shape().parameters + extra_parameters) {}
 
 void Approximator::initialize(Random random, double output_scale) {
   function_->initialize(parameters_.data(), random, output_scale);

@@ -37,21 +37,24 @@ class Approximator {
                Extra extra = {0, 0});
 
   // Around a function that reads its inputs as they are.
- Approximator(const Space& inputs, std::shared_ptr<const Function> function, Index extra_parameters);
+  Approximator(const Space& inputs, std::shared_ptr<const Function> function,
+               Index extra_parameters);
 
-const Normalizer& normalizer() const { return normalizer_; }
- Normalizer& normalizer() { return normalizer_; }
- const Function& function() const { return *function_; }
+  const Normalizer& normalizer() const { return normalizer_; }
+  Normalizer& normalizer() { return normalizer_; }
+  const Function& function() const { return *function_; }
   const Buffer<float>& parameters() const { return parameters_; }
   Buffer<float>& parameters() { return parameters_; }
   Index size() const { return std::ssize(parameters_); }
- // Without the extra ones.
- std::span<const float> function_parameters() const { return std::span(parameters_).first(function_->shape().parameters); }
+  // Without the extra ones.
+  std::span<const float> function_parameters() const {
+    return std::span(parameters_).first(function_->shape().parameters);
+  }
 
   // Random weights are meant for normalised inputs, so they are not adjusted to the first batch.
   void initialize(Random random, double output_scale);
   // All of them, or only the function's.
- void assign(std::span<const double> parameters);
+  void assign(std::span<const double> parameters);
   void adapt(const Moments& observations);
   bool adapts() const { return normalizer_.adapts(); }
 

@@ -10,34 +10,41 @@ namespace {
 
 // Weights are used once each, so loading them is the limit, and a few sums at a time are enough.
 template <Index kUnits>
-void sum_units(const float* weights, Index stride, const float* x, Index depth, float* y, Finish finish) {
+void sum_units(const float* weights, Index stride, const float* x, Index depth, float* y,
+               Finish finish) {
   std::array<Floats, kUnits> sums;
   sums.fill(0);
   for (Index k = 0; k < depth; ++k, weights += stride) {
     const Floats input = load(x + k * kTile);
 #pragma GCC unroll 8
-    for (Index unit = 0; unit < kUnits; ++unit) sums[unit] = fma(load(weights + unit * kLanes), input, sums[unit]);
+    for (Index unit = 0; unit < kUnits; ++unit)
+      sums[unit] = fma(load(weights + unit * kLanes), input, sums[unit]);
   }
 #pragma GCC unroll 8
-  for (Index unit = 0; unit < kUnits; ++unit) store(y + unit * kTile, finish == Finish::kRelu ? max(sums[unit], 0) : sums[unit]);
+  for (Index unit = 0; unit < kUnits; ++unit)
+    store(y + unit * kTile, finish == Finish::kRelu ? max(sums[unit], 0) : sums[unit]);
 }
 
 }  // namespace
 
-void Dense::forward_each(const float* weights, Index total, const float* x, float* y, Index count, Finish finish) const {
-  for (Index lane = 0; lane < count; lane += kLanes, weights += total * kLanes) {
-    Index unit = 0;
-    const auto sum_groups = [&]<Index kUnits>() {
-      for (; unit + kUnits <= outputs; unit += kUnits) {
-        sum_units<kUnits>(weights + unit * kLanes, outputs * kLanes, x + lane, inputs + 1, y + unit * kTile + lane, finish);
+void Dense::forward_each(const float* weights, Index total, const float* x, float* y, Index count,
+                         Finish finish) const {
+  const Dense layer = *this;  // a copy that the stores cannot alias
+  Index unit = 0;
+  const auto sum_groups = [&]<Index kUnits>() {
+    for (; unit + kUnits <= layer.outputs; unit += kUnits) {
+      for (Index lane = 0; lane < count; lane += kLanes) {
+        sum_units<kUnits>(weights + lane * total + unit * kLanes, layer.outputs * kLanes, x + lane,
+                          layer.inputs + 1, y + unit * kTile + lane, finish);
       }
-    };
-    sum_groups.operator()<8>();
-    sum_groups.operator()<4>();
-    sum_groups.operator()<1>();
-    for (unit = 0; finish == Finish::kTanh && unit < outputs; ++unit) {
-      store(y + unit * kTile + lane, tanh(load(y + unit * kTile + lane)));
     }
+  };
+  sum_groups.operator()<8>();
+  sum_groups.operator()<4>();
+  sum_groups.operator()<1>();
+  for (Index lane = 0; finish == Finish::kTanh && lane < count; lane += kLanes) {
+    for (unit = 0; unit < layer.outputs; ++unit)
+      store(y + unit * kTile + lane, tanh(load(y + unit * kTile + lane)));
   }
 }
 

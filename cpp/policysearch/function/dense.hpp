@@ -16,8 +16,9 @@ struct Dense {
   void forward(const float* weights, const float* x, float* y, const Samples& samples,
                Finish finish) const;
   // With other weights in each lane. Those of a packet are `total` parameters after the one before.
- void forward_each(const float* weights, Index total, const float* x, float* y, Index count, Finish finish) const;
- void add_weight_gradient(const float* x, const float* dy, const Samples& samples,
+  void forward_each(const float* weights, Index total, const float* x, float* y, Index count,
+                    Finish finish) const;
+  void add_weight_gradient(const float* x, const float* dy, const Samples& samples,
                            float* gradient) const;
   // `slope` is that of the activation which produced x.
   void input_gradient(const float* weights, const float* x, const float* dy, float* dx,

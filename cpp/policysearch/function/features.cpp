@@ -68,7 +68,7 @@ void RadialBasis::fill_features(Pass& pass) const {
     }
     store(features[layer_.inputs] + lane, 1);
   }
-  }
+}
 
 void RadialBasis::forward(const float* parameters, Pass& pass) const {
   fill_features(pass);
@@ -77,7 +77,8 @@ void RadialBasis::forward(const float* parameters, Pass& pass) const {
 
 void RadialBasis::forward_each(const float* parameters, Pass& pass) const {
   fill_features(pass);
-  layer_.forward_each(parameters, shape().parameters, pass.work, pass.outputs.data, pass.count, Finish::kStore);
+  layer_.forward_each(parameters, shape().parameters, pass.work, pass.outputs.data, pass.count,
+                      Finish::kStore);
 }
 
 void RadialBasis::backward(const float* /*parameters*/, Pass& pass, float* gradient) const {
@@ -123,7 +124,7 @@ void TileCoding::find_tiles(Pass& pass) const {
       store(active[tiling] + lane, feature);
     }
   }
-  }
+}
 
 void TileCoding::average_tiles(Pass& pass, const auto& weight) const {
   find_tiles(pass);

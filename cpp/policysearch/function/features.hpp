@@ -23,7 +23,7 @@ class RadialBasis final : public Function {
 
  private:
   RadialBasis(Index inputs, Index basis, Dense layer);
- void fill_features(Pass& pass) const;
+  void fill_features(Pass& pass) const;
 
   Index basis_;
   Dense layer_;
@@ -46,10 +46,10 @@ class TileCoding final : public Function {
 
  private:
   void find_tiles(Pass& pass) const;
- // `weight(sample, index)` is that parameter of that sample.
- void average_tiles(Pass& pass, const auto& weight) const;
+  // `weight(sample, index)` is that parameter of that sample.
+  void average_tiles(Pass& pass, const auto& weight) const;
 
- std::vector<Index> categories_;
+  std::vector<Index> categories_;
   Index basis_;
   Index tilings_;
   std::vector<float> shifts_;  // (tilings, inputs), in tiles

@@ -43,8 +43,8 @@ class Function {
 
   virtual void forward(const float* parameters, Pass& pass) const = 0;
   // The same with other parameters in each lane: see LaneParameters.
- virtual void forward_each(const float* parameters, Pass& pass) const = 0;
-// Adds the gradient of Σ output_gradient · outputs. `gradient` must be in a Buffer.
+  virtual void forward_each(const float* parameters, Pass& pass) const = 0;
+  // Adds the gradient of Σ output_gradient · outputs. `gradient` must be in a Buffer.
   virtual void backward(const float* parameters, Pass& pass, float* gradient) const = 0;
 
   // How the outputs of a pass change as the parameters move along `direction`. This default is for

@@ -84,7 +84,8 @@ void Mlp::forward(const float* parameters, Pass& pass) const {
 
 void Mlp::forward_each(const float* parameters, Pass& pass) const {
   through_layers(pass, [&](const Layer& layer, const float* x, float* y, Finish finish) {
-    layer.forward_each(parameters + layer.first_parameter * kLanes, shape().parameters, x, y, pass.count, finish);
+    layer.forward_each(parameters + layer.first_parameter * kLanes, shape().parameters, x, y,
+                       pass.count, finish);
   });
 }
 

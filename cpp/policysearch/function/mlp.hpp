@@ -17,7 +17,7 @@ class Mlp final : public Function {
   void initialize(float* parameters, Random& random, double output_scale) const override;
   void forward(const float* parameters, Pass& pass) const override;
   void forward_each(const float* parameters, Pass& pass) const override;
-void backward(const float* parameters, Pass& pass, float* gradient) const override;
+  void backward(const float* parameters, Pass& pass, float* gradient) const override;
   void tangent(const float* parameters, const float* direction, Pass& pass,
                Block change) const override;
   // The gradient of Σ output_gradient · outputs by the inputs from `first` on.
@@ -41,8 +41,8 @@ void backward(const float* parameters, Pass& pass, float* gradient) const overri
   Mlp(Plan plan, bool tanh);
 
   // `apply(layer, x, y, finish)` does one layer.
- void through_layers(Pass& pass, const auto& apply) const;
-// Returns the gradient by the first layer's sums, and adds that by the parameters if asked.
+  void through_layers(Pass& pass, const auto& apply) const;
+  // Returns the gradient by the first layer's sums, and adds that by the parameters if asked.
   const float* propagate(const float* parameters, Pass& pass, float* gradient) const;
 
   // Too few samples to fill the lanes go through with units in the lanes instead.

@@ -1,4 +1,5 @@
 #include "policysearch/function/normalizer.hpp"
+
 #include "policysearch/base/simd.hpp"
 
 namespace policysearch {
@@ -68,7 +69,8 @@ void Normalizer::apply(Rows<const double> observations, Rows<float> inputs) cons
   }
 }
 
-void Normalizer::apply_in_lanes(Rows<const float> observations, Index count, Rows<float> inputs) const {
+void Normalizer::apply_in_lanes(Rows<const float> observations, Index count,
+                                Rows<float> inputs) const {
   using namespace simd;
   const Floats limit = limit_;
   for (const Run& run : runs_) {
@@ -78,9 +80,12 @@ void Normalizer::apply_in_lanes(Rows<const float> observations, Index count, Row
       float* target = inputs[run.first_input + i];
       const Floats centre = centre_[column];
       const Floats scale = scale_[column];
+      const bool one_hot = run.categories > 0;
+#pragma GCC unroll 4
       for (Index lane = 0; lane < count; lane += kLanes) {
         const Floats offset = load(values + lane) - centre;
-        store(target + lane, run.categories > 0 ? zero_unless(offset == i, 1) : clamp(offset * scale, -limit, limit));
+        store(target + lane,
+              one_hot ? zero_unless(offset == i, 1) : clamp(offset * scale, -limit, limit));
       }
     }
   }

@@ -25,8 +25,8 @@ class Normalizer {
   void apply(Rows<const double> observations, Rows<float> inputs) const;
 
   // The same for observations in single precision, one to a lane. See function/tile.hpp.
- void apply_in_lanes(Rows<const float> observations, Index count, Rows<float> inputs) const;
-// Takes in a batch, and changes the layer that reads the inputs (see Function::input_layer) so
+  void apply_in_lanes(Rows<const float> observations, Index count, Rows<float> inputs) const;
+  // Takes in a batch, and changes the layer that reads the inputs (see Function::input_layer) so
   // that its outputs stay as they were. Only updates change behaviour, never new statistics.
   void update(const Moments& batch, Rows<float> layer);
 

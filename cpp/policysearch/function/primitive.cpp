@@ -65,7 +65,8 @@ void PrimitiveBasis::at(double s, Index derivative, std::span<double> responses)
   }
 }
 
-void PrimitiveBasis::move(Rows<const double> parameters, std::span<const double> times, Index derivative, Rows<double> moved) const {
+void PrimitiveBasis::move(Rows<const double> parameters, std::span<const double> times,
+                          Index derivative, Rows<double> moved) const {
   std::vector<double> responses(size());
   for (Index row = 0; row < moved.rows; ++row) {
     at(times[row], derivative, responses);
@@ -76,7 +77,8 @@ void PrimitiveBasis::move(Rows<const double> parameters, std::span<const double>
   }
 }
 
-Table<double> PrimitiveBasis::fit(std::span<const double> times, Rows<const double> moved, ThreadPool& pool) const {
+Table<double> PrimitiveBasis::fit(std::span<const double> times, Rows<const double> moved,
+                                  ThreadPool& pool) const {
   constexpr double kRidge = 1e-7;
   const Index basis = size() - 1;
   Table<double> design(moved.rows, basis);
@@ -91,7 +93,8 @@ Table<double> PrimitiveBasis::fit(std::span<const double> times, Rows<const doub
   std::vector<double> rest(moved.rows);
   for (Index k = 0; k < moved.columns; ++k) {
     parameters[basis][k] = moved[moved.rows - 1][k];
-    for (Index row = 0; row < moved.rows; ++row) rest[row] = moved[row][k] - by_goal[row] * parameters[basis][k];
+    for (Index row = 0; row < moved.rows; ++row)
+      rest[row] = moved[row][k] - by_goal[row] * parameters[basis][k];
     const std::vector<double> weights = ridge_regression(design.view(), rest, kRidge, pool);
     for (Index i = 0; i < basis; ++i) parameters[i][k] = weights[i];
   }
@@ -114,7 +117,8 @@ void Primitive::fill_responses(Pass& pass) const {
     for (end = first + 1; end < lanes && steps[end] == steps[first];) ++end;
     basis_.at((steps[first] + 1.0) / duration_, 0, responses);
     for (Index i = 0; i < basis_.size(); ++i) {
-      std::fill(pass.work + i * kTile + first, pass.work + i * kTile + end, std::abs(responses[i]) > 1e-15 ? responses[i] : 0);
+      std::fill(pass.work + i * kTile + first, pass.work + i * kTile + end,
+                std::abs(responses[i]) > 1e-15 ? responses[i] : 0);
     }
   }
 }
@@ -133,7 +137,8 @@ void Primitive::forward(const float* parameters, Pass& pass) const {
 
 void Primitive::forward_each(const float* parameters, Pass& pass) const {
   fill_responses(pass);
-  layer_.forward_each(parameters, shape().parameters, pass.work, pass.outputs.data, pass.count, Finish::kStore);
+  layer_.forward_each(parameters, shape().parameters, pass.work, pass.outputs.data, pass.count,
+                      Finish::kStore);
   add_start(pass);
 }
 
@@ -141,7 +146,8 @@ void Primitive::backward(const float* /*parameters*/, Pass& pass, float* gradien
   layer_.add_weight_gradient(pass.work, pass.output_gradient.data, pass, gradient);
 }
 
-void Primitive::transform_outputs(float* /*parameters*/, double /*factor*/, double /*shift*/) const {
+void Primitive::transform_outputs(float* /*parameters*/, double /*factor*/,
+                                  double /*shift*/) const {
   fail("A movement primitive's outputs cannot be shifted, because its start is fixed.");
 }
 

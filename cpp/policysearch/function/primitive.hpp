@@ -26,10 +26,12 @@ class PrimitiveBasis {
   void at(double s, Index derivative, std::span<double> responses) const;
 
   // Row i of `moved` is y - y₀ at `times[i]`, or a derivative of it.
-  void move(Rows<const double> parameters, std::span<const double> times, Index derivative, Rows<double> moved) const;
+  void move(Rows<const double> parameters, std::span<const double> times, Index derivative,
+            Rows<double> moved) const;
   // The parameters that follow `moved` best in least squares, and end at its last row. Fitting the
   // positions themselves needs no derivatives of noisy data.
-  Table<double> fit(std::span<const double> times, Rows<const double> moved, ThreadPool& pool) const;
+  Table<double> fit(std::span<const double> times, Rows<const double> moved,
+                    ThreadPool& pool) const;
 
  private:
   Index points_;             // for each duration

@@ -68,7 +68,7 @@ class Enac final : public OnPolicyRule {
     }
     standardize(returns_);
     centre_columns(features_.view());
-const std::vector<double> natural =
+    const std::vector<double> natural =
         ridge_regression(features_.view(), returns_, options_.damping, pool);
 
     // The floor bounds the step where the policy has become so sure that F vanishes.

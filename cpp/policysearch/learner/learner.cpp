@@ -5,27 +5,31 @@
 namespace policysearch {
 
 void declare_max_steps(OptionTable& table, std::optional<Index>& max_steps) {
-  table.add("max_steps", &max_steps, kCount, "Where an episode is cut. By default at the time limit, or else at 100,000 steps.");
+  table.add("max_steps", &max_steps, kCount,
+            "Where an episode is cut. By default at the time limit, or else at 100,000 steps.");
 }
 
 void declare_num_envs(OptionTable& table, Index& count) {
-  table.add("num_envs", &count, {1, 1e6}, "Environments stepped together. An environment object brings its own number.");
+  table.add("num_envs", &count, {1, 1e6},
+            "Environments stepped together. An environment object brings its own number.");
 }
 
 Index environment_count(const Setup& setup, Index num_envs) {
-  return setup.problem.count(setup.options.contains("num_envs") ? std::optional(num_envs) : std::nullopt, num_envs);
+  return setup.problem.count(
+      setup.options.contains("num_envs") ? std::optional(num_envs) : std::nullopt, num_envs);
 }
 
 Learner::Learner(const Algorithm& algorithm, const Setup& setup, Options options)
     : algorithm_(&algorithm),
-      spaces_(setup.problem.spaces), search_(setup.search),
+      spaces_(setup.problem.spaces),
+      search_(setup.search),
       options_(std::move(options)),
       seed_(setup.seed),
       pool_(std::make_unique<ThreadPool>(setup.threads)) {}
 
 State Learner::state() {
   State state;
-  
+
   const Archive archive = Archive::writing(state);
   Description{algorithm_->name, seed_, spaces_, search_}.persist(archive);
   algorithm_->with_options([&](const OptionTable& table) {

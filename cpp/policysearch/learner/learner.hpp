@@ -29,14 +29,14 @@ struct Setup {
   std::uint64_t seed = 0;
   int threads = 0;                   // 0 for all available cores; results do not depend on it
   std::optional<Policy> start = {};  // in place of a new policy
- SearchStart search = {};
+  SearchStart search = {};
 };
 
 class Learner;
 
 struct Algorithm {
- // Which of the caller's loops it offers: act and observe, or ask and tell.
- enum Kind : std::uint8_t { kStep, kSearch };
+  // Which of the caller's loops it offers: act and observe, or ask and tell.
+  enum Kind : std::uint8_t { kStep, kSearch };
 
   std::string name;
   std::string summary;
@@ -88,7 +88,7 @@ class Learner {
  private:
   const Algorithm* algorithm_;
   Spaces spaces_;
- SearchStart search_;
+  SearchStart search_;
   Options options_;
   std::uint64_t seed_;
   std::unique_ptr<ThreadPool> pool_;
@@ -99,7 +99,7 @@ struct Description {
   std::string algorithm;
   std::uint64_t seed = 0;
   Spaces spaces;  // empty for a search with no policy
- SearchStart search;
+  SearchStart search;
 
   void persist(const Archive& archive);
 };

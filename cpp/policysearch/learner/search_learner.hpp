@@ -17,8 +17,8 @@ struct SearchSetup {
 
 class SearchLearner final : public Learner {
  public:
-  SearchLearner(const Algorithm& algorithm, const Setup& setup, Options resolved, const SearchOptions& options,
-                SearchSetup search, std::unique_ptr<SearchRule> rule);
+  SearchLearner(const Algorithm& algorithm, const Setup& setup, Options resolved,
+                const SearchOptions& options, SearchSetup search, std::unique_ptr<SearchRule> rule);
 
   Metrics iterate() override;
   const Policy& policy() const override;
@@ -43,7 +43,9 @@ class SearchLearner final : public Learner {
   Metrics update_rule();
   void follow_mean();
   void bound_candidates();
-  Rows<const double> candidates() const { return space_.low.empty() ? rule_->candidates() : bounded_.view(); }
+  Rows<const double> candidates() const {
+    return space_.low.empty() ? rule_->candidates() : bounded_.view();
+  }
   void persist(const Archive& archive) override;
 
   SearchOptions options_;
@@ -80,9 +82,11 @@ Algorithm search_algorithm(std::string name, std::string summary) {
     SearchSetup search(setup, options);
     options.complete(search.space);
     auto rule = std::make_unique<Rule>(search.space, options, setup.seed);
-    return std::make_unique<SearchLearner>(algorithm, setup, OptionTable::of(options).get(), options, std::move(search), std::move(rule));
+    return std::make_unique<SearchLearner>(algorithm, setup, OptionTable::of(options).get(),
+                                           options, std::move(search), std::move(rule));
   };
-  return {std::move(name), std::move(summary), Algorithm::kSearch, 3'000'000, lend_options<RuleOptions>, make};
+  return {std::move(name), std::move(summary),        Algorithm::kSearch,
+          3'000'000,       lend_options<RuleOptions>, make};
 }
 
 }  // namespace policysearch

@@ -45,11 +45,12 @@ Algorithm step_algorithm(std::string name, std::string summary, Index default_st
   const auto make = [](const Algorithm& algorithm, const Setup& setup) -> std::unique_ptr<Learner> {
     auto options = parse_options<RuleOptions>(setup.options);
     options.num_envs = environment_count(setup, options.num_envs);
-options.complete(setup);
+    options.complete(setup);
     return std::make_unique<StepLearner>(algorithm, setup, OptionTable::of(options).get(), options,
                                          std::make_unique<Rule>(setup, options));
   };
-  return {std::move(name), std::move(summary), Algorithm::kStep, default_steps, lend_options<RuleOptions>, make};
+  return {std::move(name), std::move(summary),        Algorithm::kStep,
+          default_steps,   lend_options<RuleOptions>, make};
 }
 
 }  // namespace policysearch

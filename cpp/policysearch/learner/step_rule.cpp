@@ -6,14 +6,15 @@
 namespace policysearch {
 
 void StepOptions::declare(OptionTable& table) {
-  policy.declare(table);
- table.remove("duration");
+  table.add_choice("policy", &policy.kind, kFunctionKinds, "The policy's function of the observation.");
+  policy.FunctionOptions::declare(table);
+  policy.declare_initial_std(table);
   table.add("gamma", &gamma, kFraction, "Discount factor.");
   table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which step sizes fall linearly to a twentieth. 0 keeps them constant.");
   declare_num_envs(table, num_envs);
-table.add_choice("update", &update, {"auto", "manual"},
+  table.add_choice("update", &update, {"auto", "manual"},
                    "In your own loop, whether observe() updates when an update is due.");
 }
 
@@ -71,9 +72,9 @@ void declare_noise_correlation(OptionTable& table, double& correlation) {
 Policy starting_policy(const Setup& setup, const StepOptions& options) {
   const Spaces& spaces = setup.problem.spaces;
   if (setup.start) setup.start->spaces().require_match(spaces, "the starting policy");
-  if (options.policy.kind == "dmp") Policy::refuse_clock("A step-based method");
- Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
- 
+  if (setup.start && setup.start->has_clock()) Policy::refuse_clock("A step-based method");
+  Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
+
   policy.set_epsilon(std::nullopt);
   // Moments, gradients and spare copies, for the policy and for critics of its size.
   require_memory(24.0 * sizeof(float) * static_cast<double>(policy.approximator().size()),

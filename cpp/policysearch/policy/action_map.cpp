@@ -1,6 +1,7 @@
 #include "policysearch/policy/action_map.hpp"
 
 #include <cmath>
+
 #include "policysearch/base/simd.hpp"
 
 namespace policysearch {
@@ -40,15 +41,17 @@ void ActionMap::to_valid(Rows<const float> own, Rows<double> actions) const {
   }
 }
 
-void ActionMap::to_valid_in_lanes(Rows<float> actions, Index count) const {
+void ActionMap::to_valid_in_lanes(Rows<const float> own, Index count, Rows<float> actions) const {
   using namespace simd;
-  for (Index i = 0; const Column& column : columns_) {
+  const bool squash = squash_;
+  for (Index i = 0; const Column column : columns_) {
     const Floats centre = column.centre, scale = column.scale, low = column.low, high = column.high;
-    float* values = actions[i++];
+    const float* values = own[i];
+    float* target = actions[i++];
     for (Index lane = 0; lane < count; lane += kLanes) {
-      const Floats own = load(values + lane);
-      const Floats value = fma(squash_ ? tanh(own) : own, scale, centre);
-      store(values + lane, clamp(column.whole ? floor(value + 0.5) : value, low, high));
+      const Floats given = load(values + lane);
+      const Floats value = fma(squash ? tanh(given) : given, scale, centre);
+      store(target + lane, clamp(column.whole ? floor(value + 0.5) : value, low, high));
     }
   }
 }

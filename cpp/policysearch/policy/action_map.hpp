@@ -16,13 +16,13 @@ class ActionMap {
 
   // Clips, and rounds where the space holds integers.
   void to_valid(Rows<const float> own, Rows<double> actions) const;
-  // The same in place, for actions one to a lane.
- void to_valid_in_lanes(Rows<float> actions, Index count) const;
- void to_unclipped(Rows<const float> own, Rows<double> actions) const;
+  // The same for actions one to a lane. The two blocks may be one.
+  void to_valid_in_lanes(Rows<const float> own, Index count, Rows<float> actions) const;
+  void to_unclipped(Rows<const float> own, Rows<double> actions) const;
   void to_own(Rows<const double> actions, Rows<float> own) const;
 
   double scale(Index column) const { return columns_[column].scale; }
-// Subtract this from an action's log density in own units to get that in the space's.
+  // Subtract this from an action's log density in own units to get that in the space's.
   double log_volume(const float* own) const;
 
  private:

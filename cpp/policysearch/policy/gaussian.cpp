@@ -56,8 +56,9 @@ class Normals final : public Gaussian {
 
   void mode(const Head& head, Block actions) const override {
     for (Index i = 0; i < size_; ++i) {
- for (Index lane = 0; lane < head.count; lane += kLanes) store(actions[i] + lane, load(head.outputs[i] + lane));
-}
+      for (Index lane = 0; lane < head.count; lane += kLanes)
+        store(actions[i] + lane, load(head.outputs[i] + lane));
+    }
   }
 
   void sample(const Head& head, const Draws& draws, Block actions,

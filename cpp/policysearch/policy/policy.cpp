@@ -30,17 +30,24 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
   OptionTable table = OptionTable::of(options);
   table.add("squash", &options.squash, "");
   table.persist(archive / "options");
- if (options.kind == "dmp") archive.growing("start", options.start);
+  if (options.kind == "dmp") archive.growing("start", options.start);
 }
 
 }  // namespace
 
 void PolicyOptions::declare(OptionTable& table) {
   std::vector<std::string> kinds = kFunctionKinds;
-kinds.emplace_back("dmp");
-table.add_choice("policy", &kind, kinds, "The policy's function. A dmp, or movement primitive, is for episode-based methods.");
-table.add("duration", &duration, kPositive, "The steps of a movement primitive. By default the time limit.");
+  kinds.emplace_back("dmp");
+  table.add_choice(
+      "policy", &kind, kinds,
+      "The policy's function of the observation, or a movement primitive.");
+  table.add("duration", &duration, kPositive,
+            "The steps of a movement primitive. By default the time limit.");
   FunctionOptions::declare(table);
+ declare_initial_std(table);
+}
+
+void PolicyOptions::declare_initial_std(OptionTable& table) {
   table.add("initial_std", &initial_std, {1e-6, 1e6},
             "Starting spread of continuous actions, as a share of half their range.");
 }
@@ -49,7 +56,8 @@ std::shared_ptr<const Policy::Design> Policy::design(const Spaces& spaces,
                                                      const PolicyOptions& options) {
   const Space& actions = spaces.action;
   actions.validate();
-  Design design{spaces, options, nullptr, nullptr, ActionMap(actions, options.squash), options.kind == "dmp"};
+  Design design{
+      spaces, options, nullptr, nullptr, ActionMap(actions, options.squash), options.kind == "dmp"};
   if (actions.has_categories()) {
     const std::vector<Index> counts = category_counts(actions);
     design.distribution = make_categorical(counts);
@@ -63,9 +71,8 @@ std::shared_ptr<const Policy::Design> Policy::design(const Spaces& spaces,
 }
 
 Policy::Policy(const Spaces& spaces, const PolicyOptions& options, std::uint64_t seed)
-    : design_(design(spaces, options)),
-      approximator_(make_approximator(*design_)) {
-constexpr double kNearlyNeutral = 0.01;
+    : design_(design(spaces, options)), approximator_(make_approximator(*design_)) {
+  constexpr double kNearlyNeutral = 0.01;
   approximator_.initialize(Random(seed, Purpose::kPolicyStart), kNearlyNeutral);
   std::fill_n(approximator_.parameters().rbegin(), distribution().parameters(),
               static_cast<float>(std::log(options.initial_std)));
@@ -74,25 +81,34 @@ constexpr double kNearlyNeutral = 0.01;
 Approximator Policy::make_approximator(const Design& design) {
   const Distribution& distribution = *design.distribution;
   const PolicyOptions& options = design.options;
-  if (!design.has_clock) return {design.spaces.observation, distribution.outputs(), options, {distribution.parameters(), 0}};
-  if (design.spaces.action.has_categories() || options.squash) fail("A movement primitive needs continuous actions. Use a 'linear' policy.");
+  if (!design.has_clock)
+    return {
+        design.spaces.observation, distribution.outputs(), options, {distribution.parameters(), 0}};
+  if (design.spaces.action.has_categories() || options.squash)
+    fail("A movement primitive needs continuous actions. Use a 'linear' policy.");
   if (!options.duration) fail("A movement primitive needs its length in steps. Set duration.");
   std::vector<double> start = options.start;
   start.resize(distribution.outputs());
   constexpr Index kDefaultBasis = 10;
-  return {Space::box({0}, {HUGE_VAL}), std::make_shared<Primitive>(options.basis.value_or(kDefaultBasis), *options.duration, start), distribution.parameters()};
+  return {
+      Space::box({0}, {HUGE_VAL}),
+      std::make_shared<Primitive>(options.basis.value_or(kDefaultBasis), *options.duration, start),
+      distribution.parameters()};
 }
 
-Policy Policy::primitive(const Spaces& spaces, std::span<const double> start, Rows<const double> parameters, double duration) {
+Policy Policy::primitive(const Spaces& spaces, std::span<const double> start,
+                         Rows<const double> parameters, double duration) {
   const Index size = spaces.action.size();
   if (std::ssize(start) != size || parameters.columns != size) {
-    fail("The movement has ", start.size(), " positions, but an action has ", size, ". Give it one for each.");
+    fail("The movement has ", start.size(), " positions, but an action has ", size,
+         ". Give it one for each.");
   }
   const ActionMap map(spaces.action, false);
   std::vector<float> own_start(size);
   map.to_own({start.data(), 1, size}, {own_start.data(), 1, size});
   PolicyOptions options;
-  OptionTable::of(options).set({{"policy", "dmp"}, {"basis", parameters.rows - 1}, {"duration", duration}});
+  OptionTable::of(options).set(
+      {{"policy", "dmp"}, {"basis", parameters.rows - 1}, {"duration", duration}});
   options.start.assign(own_start.begin(), own_start.end());
   std::vector<double> own(parameters.flat().begin(), parameters.flat().end());
   for (Index i = 0; i < std::ssize(own); ++i) own[i] /= map.scale(i % size);
@@ -119,8 +135,11 @@ void Policy::persist(const Archive& archive) {
 }
 
 void Policy::refuse_clock(std::string_view what) {
-  fail(what, " needs a policy of the observation, but a movement primitive follows its own clock. Run it with "
-       "policy.controller() or evaluate, and improve it with an episode-based method such as PoWER or REPS.");
+  fail(what,
+       " needs a policy of the observation, but a movement primitive follows its own clock. Run it "
+       "with "
+       "policy.controller() or evaluate, and improve it with an episode-based method such as PoWER "
+       "or REPS.");
 }
 
 Head Policy::head(const Pass& pass) const {
@@ -139,7 +158,8 @@ void Policy::for_each_pass(Rows<const double> observations, const Visit& visit) 
 }
 
 void Policy::act(Rows<const double> observations, Rows<double> actions) const {
-  for_each_pass(observations, [&](Range rows, const Pass& pass) { write_mode(pass, actions.slice(rows)); });
+  for_each_pass(observations,
+                [&](Range rows, const Pass& pass) { write_mode(pass, actions.slice(rows)); });
 }
 
 void Policy::write_mode(const Pass& pass, Rows<double> actions) const {
@@ -153,7 +173,7 @@ void Policy::write_mode(const Pass& pass, Rows<double> actions) const {
 void Policy::sample(Rows<const double> observations, const Draws& draws, Rows<float> actions,
                     float* log_probs) const {
   for_each_pass(observations, [&](Range rows, const Pass& pass) {
- const ScratchBlock block(actions.columns);
+    const ScratchBlock block(actions.columns);
     TileRow values;
     distribution().sample(head(pass), draws.from(rows.begin), block, values);
     store_block(block, actions.slice(rows));
@@ -172,7 +192,7 @@ void Policy::sample(Rows<const double> observations, const Draws& draws,
 void Policy::log_prob(Rows<const double> observations, Rows<const double> actions,
                       double* log_probs) const {
   for_each_pass(observations, [&](Range rows, const Pass& pass) {
- const ScratchBlock block(actions.columns);
+    const ScratchBlock block(actions.columns);
     const OwnActions own(rows.size(), block.rows);
     action_map().to_own(actions.slice(rows), own);
     load_block(own, block);

@@ -14,18 +14,22 @@ struct PolicyOptions : FunctionOptions {
   // For continuous actions with finite bounds, as SAC has them: the spread depends on the
   // observation, and tanh takes the place of clipping. The algorithm decides, so it is no option.
   bool squash = false;
- // Of a movement primitive: its steps, and its start in own units (by default the middle of the range).
- std::optional<double> duration;
- std::vector<double> start;
+  // Of a movement primitive: its steps, and its start in own units (by default the middle of the
+  // range).
+  std::optional<double> duration;
+  std::vector<double> start;
 
   void declare(OptionTable& table);
+ void declare_initial_std(OptionTable& table);
 };
 
 class Policy {
  public:
   Policy(const Spaces& spaces, const PolicyOptions& options, std::uint64_t seed);
-  // A movement primitive, from its start and its parameters (see PrimitiveBasis) in the action's units.
-  static Policy primitive(const Spaces& spaces, std::span<const double> start, Rows<const double> parameters, double duration);
+  // A movement primitive, from its start and its parameters (see PrimitiveBasis) in the action's
+  // units.
+  static Policy primitive(const Spaces& spaces, std::span<const double> start,
+                          Rows<const double> parameters, double duration);
   static Policy read(const Archive& archive);
   // Reading needs a policy of the same design, which `read` makes.
   void persist(const Archive& archive);
@@ -40,9 +44,10 @@ class Policy {
   Approximator& approximator() { return approximator_; }
   Head head(const Pass& pass) const;
 
-  // A movement primitive reads the step of the episode, counted from 0, in place of each observation.
+  // A movement primitive reads the step of the episode, counted from 0, in place of each
+  // observation.
   bool has_clock() const { return design_->has_clock; }
- [[noreturn]] static void refuse_clock(std::string_view what);
+  [[noreturn]] static void refuse_clock(std::string_view what);
 
   // With an ε, the outputs are the values of discrete actions, and choices are ε-greedy.
   std::optional<double> epsilon() const {
@@ -55,8 +60,8 @@ class Policy {
   // The most likely action for each observation, valid in the action space.
   void act(Rows<const double> observations, Rows<double> actions) const;
   // The same from a pass that has its outputs.
- void write_mode(const Pass& pass, Rows<double> actions) const;
-// Draws in the policy's own units: see ActionMap.
+  void write_mode(const Pass& pass, Rows<double> actions) const;
+  // Draws in the policy's own units: see ActionMap.
   void sample(Rows<const double> observations, const Draws& draws, Rows<float> actions,
               float* log_probs) const;
   // Draws, made valid in the action space.
@@ -75,13 +80,13 @@ class Policy {
     std::shared_ptr<const Distribution> distribution;
     std::shared_ptr<const Distribution> greedy;
     ActionMap action_map;
- bool has_clock;
+    bool has_clock;
   };
   static std::shared_ptr<const Design> design(const Spaces& spaces, const PolicyOptions& options);
 
   static Approximator make_approximator(const Design& design);
 
- template <class Visit>
+  template <class Visit>
   void for_each_pass(Rows<const double> observations, const Visit& visit) const;
 
   std::shared_ptr<const Design> design_;

@@ -19,8 +19,9 @@ struct PlanarArm {
   static constexpr double kObstacleX = 0.58, kObstacleY = 0.68, kRadius = 0.15, kArrival = 90;
 
   static Spaces spaces() {
-    return {float_box({-4, -4, -4, -70, -70, -70, 0, -1, -1}, {4, 4, 4, 70, 70, 70, kMaxSteps, 1, 1}),
-            symmetric_box({kPi, kPi, kPi})};
+    return {
+        float_box({-4, -4, -4, -70, -70, -70, 0, -1, -1}, {4, 4, 4, 70, 70, 70, kMaxSteps, 1, 1}),
+        symmetric_box({kPi, kPi, kPi})};
   }
 
   template <class T>
@@ -34,7 +35,8 @@ struct PlanarArm {
   static Vector<T, 9> step(const Vector<T, 9>& state, const Vector<T, 3>& angles, auto& /*noise*/) {
     Vector<T, 9> next = state;
     for (Index i = 0; i < 3; ++i) {
-      next[3 + i] = state[3 + i] + kStep * (kStiffness * (angles[i] - state[i]) - kDamping * state[3 + i]);
+      next[3 + i] =
+          state[3 + i] + kStep * (kStiffness * (angles[i] - state[i]) - kDamping * state[3 + i]);
       next[i] = state[i] + kStep * next[3 + i];
     }
     next[6] = state[6] + 1;
@@ -42,9 +44,12 @@ struct PlanarArm {
   }
 
   template <class T>
-  static T reward(const Vector<T, 9>& /*state*/, const Vector<T, 3>& /*angles*/, const Vector<T, 9>& next) {
+  static T reward(const Vector<T, 9>& /*state*/, const Vector<T, 3>& /*angles*/,
+                  const Vector<T, 9>& next) {
     T heading = 0, x = 0, y = 0, cost = 0;
-    const auto squared_distance = [&](T to_x, T to_y) { return (x - to_x) * (x - to_x) + (y - to_y) * (y - to_y); };
+    const auto squared_distance = [&](T to_x, T to_y) {
+      return (x - to_x) * (x - to_x) + (y - to_y) * (y - to_y);
+    };
     for (Index i = 0; i < 3; ++i) {
       heading = heading + next[i];
       x = x + cos(heading) * (1.0 / 3);
