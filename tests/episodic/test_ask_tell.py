@@ -33,7 +33,9 @@ def test_the_optimum_is_found_whatever_the_units_of_the_returns(search_class, sc
         while np.linalg.norm(search.best.parameters - OPTIMUM) > 0.1:
             search.tell(scale * quadratic(search.ask()) + shift)
             assert search.evaluations < 20_000
-        assert search.best.value == pytest.approx(scale * quadratic(search.best.parameters) + shift, rel=1e-12, abs=0)
+        assert search.best.value == pytest.approx(
+            scale * quadratic(search.best.parameters) + shift, rel=1e-12, abs=0
+        )
 
 
 @pytest.mark.parametrize("covariance", ["isotropic", "diagonal", "full"])

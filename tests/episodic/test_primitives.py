@@ -93,7 +93,8 @@ def test_a_search_improves_a_primitive_on_the_arm(tmp_path):
         agent = algorithm(ARM, policy="dmp", basis=5)
         assert ps.evaluate(agent.policy, ARM, 1).mean < -300
         agent.learn(3_000_000, checkpoint=tmp_path / "run")
-        assert ps.evaluate(ps.load(tmp_path / "run").policy, ARM, 1).mean > (-5 if algorithm is ps.CMAES else -30
+        assert ps.evaluate(ps.load(tmp_path / "run").policy, ARM, 1).mean > (
+            -5 if algorithm is ps.CMAES else -30
         )
 
 

@@ -157,7 +157,11 @@ def small_values(option):
         "int": st.integers(1, 5),
         "float": st.sampled_from([1e-6, 0.01, 1.0]),
     }
-    narrower = {"population": st.integers(2, 9), "population_growth": st.just(1.5), "context_size": st.just(0)}
+    narrower = {
+        "population": st.integers(2, 9),
+        "population_growth": st.just(1.5),
+        "context_size": st.just(0),
+    }
     return name, narrower.get(name, by_kind[kind])
 
 

@@ -92,8 +92,8 @@ class Cma final : public DistributionRule {
     archive.value("generation", generation_);
     archive.value("stale_generations", stale_);
     archive.value("first_range", first_range_);
- archive.value("record", record_);
- archive.value("restarts", restarts_);
+    archive.value("record", record_);
+    archive.value("restarts", restarts_);
     archive.require(candidates().rows == 0 || candidates().rows == population_, "population");
     if (archive.is_reading()) k_ = {search_.size(), population_, search_.form(), options_.active};
   }
@@ -107,8 +107,8 @@ class Cma final : public DistributionRule {
     sigma_path_.assign(size, 0);
     covariance_path_.assign(size, 0);
     generation_ = stale_ = 0;
- first_range_ = 0;
- record_ = -HUGE_VAL;
+    first_range_ = 0;
+    record_ = -HUGE_VAL;
   }
 
   std::vector<double> update(Generation& generation, ThreadPool& pool) override {
@@ -122,7 +122,7 @@ class Cma final : public DistributionRule {
 
     if (!space().low.empty()) repair(generation, weights, pool);
 
- y_.resize(population_ + 1);
+    y_.resize(population_ + 1);
     for (Index row = 0; row < population_; ++row) {
       for (Index i = 0; i < size; ++i)
         y_[row][i] = (generation.candidates[row][i] - search_.mean[i]) * (1 / sigma);
@@ -140,12 +140,12 @@ class Cma final : public DistributionRule {
 
     if (search_.form() != Form::kIsotropic) update_covariance(generation.z, weights, h_sigma, pool);
     const bool converged = has_converged();
- note_progress(has_stalled(generation.returns) || converged);
+    note_progress(has_stalled(generation.returns) || converged);
     return {static_cast<double>(restarts_)};
   }
 
-  // Learning from where a clipped candidate really was lets the covariance shrink at a bound. Such a
-  // step is kept to a likely length (Hansen 2011), and takes no part in the active update.
+  // Learning from where a clipped candidate really was lets the covariance shrink at a bound. Such
+  // a step is kept to a likely length (Hansen 2011), and takes no part in the active update.
   void repair(Generation& generation, std::vector<double>& weights, ThreadPool& pool) {
     const double longest = std::sqrt(k_.n) + 2 * k_.n / (k_.n + 2);
     for (Index row = 0; row < population_; ++row) {
@@ -209,7 +209,8 @@ class Cma final : public DistributionRule {
     const auto [worst, best] = std::ranges::minmax(returns);
     const double range = best / 2 - worst / 2;
     if (first_range_ == 0 && std::isfinite(range)) first_range_ = range;
-    const bool stalled = best <= record_ && range <= 1e-11 * first_range_ && range <= 1e-9 * std::abs(best);
+    const bool stalled =
+        best <= record_ && range <= 1e-11 * first_range_ && range <= 1e-9 * std::abs(best);
     record_ = std::max(record_, best);
     return stalled;
   }
@@ -236,8 +237,8 @@ class Cma final : public DistributionRule {
   std::vector<double> covariance_path_;
   Index generation_ = 0;  // since the latest start
   Index stale_ = 0;
- double first_range_ = 0;
- double record_ = 0;
+  double first_range_ = 0;
+  double record_ = 0;
   Index restarts_ = 0;
   Table<double> y_;
 };

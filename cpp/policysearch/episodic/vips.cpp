@@ -64,9 +64,11 @@ class Vips final : public DistributionRule {
   }
 
   // A start that too few samples can judge has the objective -∞.
-  Fit descend(SearchDistribution& q, const Generation& generation, double old_volume, ThreadPool& pool) {
+  Fit descend(SearchDistribution& q, const Generation& generation, double old_volume,
+              ThreadPool& pool) {
     const Index count = generation.z.rows;
-    const double least = std::min(0.3 * static_cast<double>(count), 20 * static_cast<double>(q.size()));
+    const double least =
+        std::min(0.3 * static_cast<double>(count), 20 * static_cast<double>(q.size()));
     std::vector<double> log_ratios(count);
     std::vector<double> utilities(count);
     for (Index step = 0;; ++step) {
@@ -76,24 +78,29 @@ class Vips final : public DistributionRule {
       q.whiten(y_.view(), pool);
       const double change = old_volume - q.log_volume();
       for (Index i = 0; i < count; ++i) {
-        log_ratios[i] = change + 0.5 * (squared_length(generation.z, i) - squared_length(y_.view(), i));
+        log_ratios[i] =
+            change + 0.5 * (squared_length(generation.z, i) - squared_length(y_.view(), i));
       }
       const std::vector<double> weights = softmax(log_ratios, 1);
       const double effective = 1 / dot(weights, weights);
 
       // f = log p(R | θ) + log π - log q, and the gradient is that of Σ w (f - its mean) log q.
       // The objective takes KL(q ‖ π) from the weights, which is steadier than their log ratios.
-      for (Index i = 0; i < count; ++i) utilities[i] = options_.beta * generation.scores[i] - log_ratios[i];
+      for (Index i = 0; i < count; ++i)
+        utilities[i] = options_.beta * generation.scores[i] - log_ratios[i];
       const bool trusted = effective >= std::max(least, 1.5);
       if (step == 0 && !trusted) return {-HUGE_VAL, effective};
       if (step == options_.inner_steps || !trusted) {
-        return {options_.beta * dot(weights, generation.scores) - divergence_from_uniform(weights), effective};
+        return {options_.beta * dot(weights, generation.scores) - divergence_from_uniform(weights),
+                effective};
       }
       const double mean = dot(weights, utilities);
       double total = 0;
-      for (Index i = 0; i < count; ++i) total += std::abs(utilities[i] = weights[i] * (utilities[i] - mean));
+      for (Index i = 0; i < count; ++i)
+        total += std::abs(utilities[i] = weights[i] * (utilities[i] - mean));
       const double rate = 0.25 / std::max(total, 1.0);
-      q.natural_step(y_.view(), utilities, rate, rate * std::min(1.0, effective / (4 * freedom())), pool);
+      q.natural_step(y_.view(), utilities, rate, rate * std::min(1.0, effective / (4 * freedom())),
+                     pool);
     }
   }
 

@@ -6,7 +6,8 @@
 namespace policysearch {
 
 void StepOptions::declare(OptionTable& table) {
-  table.add_choice("policy", &policy.kind, kFunctionKinds, "The policy's function of the observation.");
+  table.add_choice("policy", &policy.kind, kFunctionKinds,
+                   "The policy's function of the observation.");
   policy.FunctionOptions::declare(table);
   policy.declare_initial_std(table);
   table.add("gamma", &gamma, kFraction, "Discount factor.");

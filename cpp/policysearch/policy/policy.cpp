@@ -38,13 +38,12 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
 void PolicyOptions::declare(OptionTable& table) {
   std::vector<std::string> kinds = kFunctionKinds;
   kinds.emplace_back("dmp");
-  table.add_choice(
-      "policy", &kind, kinds,
-      "The policy's function of the observation, or a movement primitive.");
+  table.add_choice("policy", &kind, kinds,
+                   "The policy's function of the observation, or a movement primitive.");
   table.add("duration", &duration, kPositive,
             "The steps of a movement primitive. By default the time limit.");
   FunctionOptions::declare(table);
- declare_initial_std(table);
+  declare_initial_std(table);
 }
 
 void PolicyOptions::declare_initial_std(OptionTable& table) {

@@ -20,7 +20,7 @@ struct PolicyOptions : FunctionOptions {
   std::vector<double> start;
 
   void declare(OptionTable& table);
- void declare_initial_std(OptionTable& table);
+  void declare_initial_std(OptionTable& table);
 };
 
 class Policy {
