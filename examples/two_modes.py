@@ -1,4 +1,4 @@
-"""Monte Carlo EM averages two good answers, and the variational form picks one. Writes modes.png."""
+"""Monte Carlo EM averages two good answers; the variational form picks one. Writes modes.png."""
 
 import numpy as np
 from matplotlib import colormaps

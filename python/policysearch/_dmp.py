@@ -74,7 +74,8 @@ class DMP:
             )
         if path.ndim not in (1, 2) or len(path) != len(moments) or path.size == 0:
             raise ValueError(
-                f"positions must have a row for each of the {len(moments)} times, but has shape {path.shape}."
+                f"positions must have a row for each of the {len(moments)} times, but has "
+                f"shape {path.shape}."
             )
         duration = moments[-1] - moments[0]
         phases = (moments - moments[0]) / duration
@@ -143,4 +144,7 @@ class DMP:
         return Policy._of(core, env if isinstance(env, str) else None)
 
     def __repr__(self) -> str:
-        return f"<DMP: {self.start.size} positions, {len(self.weights)} basis functions, duration {self.duration:g}>"
+        return (
+            f"<DMP: {self.start.size} positions, {len(self.weights)} basis functions, "
+            f"duration {self.duration:g}>"
+        )

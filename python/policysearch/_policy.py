@@ -17,8 +17,8 @@ class Policy(HasSpaces):
 
     A policy never changes. Its methods take one observation or a batch of them.
 
-    `kind` is "linear", "rbf", "tiles", "mlp" or "dmp". The options are `hidden`, `activation`, `basis`,
-    `tilings`, `duration`, `normalize` and `initial_std`, as for the algorithms.
+    `kind` is "linear", "rbf", "tiles", "mlp" or "dmp". The options are `hidden`, `activation`,
+    `basis`, `tilings`, `duration`, `normalize` and `initial_std`, as for the algorithms.
     """
 
     def __init__(

@@ -83,7 +83,7 @@ class SearchAgent(Agent):
         return self._core.ask(contexts)
 
     def tell(self, returns: ArrayLike) -> dict[str, float]:
-        """Learns from the candidates' returns; higher is better. NaN or -inf marks a failed trial."""
+        """Learns from the candidates' returns; higher is better. NaN or -inf marks a failure."""
         return self._core.tell(returns)
 
     @property
@@ -118,4 +118,5 @@ class SearchAgent(Agent):
     def __repr__(self) -> str:
         if not self._spaces.empty:
             return super().__repr__()
-        return f"<{self._algorithm.name}: {self.evaluations:,} evaluations, best {self.best.value:.6g}>"
+        name = self._algorithm.name
+        return f"<{name}: {self.evaluations:,} evaluations, best {self.best.value:.6g}>"

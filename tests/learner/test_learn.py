@@ -171,6 +171,8 @@ def small_values(option):
 def test_any_options_learn_and_resume(algorithm, data, tmp_path_factory):
     strategies = dict(map(small_values, algorithm.cls._algorithm.describe_options()))
     options = data.draw(st.fixed_dictionaries({}, optional=strategies))
+    if algorithm.name == "more" and options.get("policy", "linear") != "linear":
+        options["covariance"] = "diagonal"  # its full model has a limit of size
     agent = algorithm(algorithm.task, **options)
     path = tmp_path_factory.mktemp("any") / "run.safetensors"
     try:

@@ -1,6 +1,8 @@
 // Simulated annealing (Kirkpatrick, Gelatt and Vecchi 1983): a random step is taken if it gains,
 // and otherwise with the probability exp(ΔR / T), while T falls. At T = 0 it is hill climbing.
-// Steps grow or shrink so that a fifth of them are taken (Rechenberg 1973).
+// Steps grow or shrink so that a fifth of them are taken (Rechenberg 1973). Small steps cannot
+// leave a plateau, such as clipped actions make, so at every fourth step of annealing one parameter
+// takes a heavy-tailed leap instead (Szu and Hartley 1987).
 #include <cmath>
 
 #include "policysearch/episodic/rules.hpp"
@@ -43,9 +45,13 @@ class Annealing final : public SearchRule {
   Rows<const double> ask(Rows<const double> /*contexts*/, ThreadPool& /*pool*/) override {
     Random random(seed_, Purpose::kExploration, steps_);
     candidate_.resize(1);
-    const double length = steps_ == 0 ? 0 : scale_;  // the start comes first
+    const double length = steps_ == 0 || leaps() ? 0 : scale_;  // the start comes first
     for (Index i = 0; i < space_.size(); ++i)
       candidate_[0][i] = current_[i] + length * space_.spread[i] * random.normal();
+    if (leaps()) {
+      const Index i = random.below(space_.size());
+      candidate_[0][i] += kLargestScale * space_.spread[i] * random.normal() / random.normal();
+    }
     space_.clip(candidate_.flat());
     return candidate_.view();
   }
@@ -64,7 +70,7 @@ class Annealing final : public SearchRule {
         change >= temperature * std::log(Random(seed_, Purpose::kShuffle, steps_).uniform());
 
     // Where nothing succeeds, wandering further would only lose the way back.
-    if (taken && value > -HUGE_VAL) {
+    if (taken && value > -HUGE_VAL && (change != 0 || !leaps())) {
       std::ranges::copy(candidate_.flat(), current_.begin());
       current_value_ = value;
     }
@@ -73,9 +79,10 @@ class Annealing final : public SearchRule {
       best_value_ = value;
     }
     const double pace = 1 / std::sqrt(static_cast<double>(space_.size()) + 1);
-    if (steps_++ > 0)
+    if (steps_ > 0 && !leaps())
       scale_ = std::clamp(scale_ * std::exp(pace * (taken ? 0.8 : -0.2)), options_.min_std.value(),
                           kLargestScale);
+    ++steps_;
     candidate_.resize(0);
     return {{"std", scale_ * space_.spread[0]}, {"temperature", temperature}};
   }
@@ -99,6 +106,8 @@ class Annealing final : public SearchRule {
   }
 
  private:
+  bool leaps() const { return options_.temperature > 0 && steps_ % 4 == 3; }
+
   static constexpr Index kChanges = 15;
   static constexpr double kLargestScale = 2;
 

@@ -2,6 +2,7 @@
 // restarts with a growing population (Auger and Hansen 2005). It samples through the Cholesky
 // factor of C (Krause, Arbonès and Igel 2016), which costs a small part of an eigendecomposition.
 #include <cmath>
+#include <limits>
 #include <numeric>
 
 #include "policysearch/base/linear_algebra.hpp"
@@ -108,7 +109,7 @@ class Cma final : public DistributionRule {
     covariance_path_.assign(size, 0);
     generation_ = stale_ = 0;
     first_range_ = 0;
-    record_ = -HUGE_VAL;
+    record_ = std::numeric_limits<double>::lowest();
   }
 
   std::vector<double> update(Generation& generation, ThreadPool& pool) override {

@@ -1,6 +1,7 @@
 #include "policysearch/experience/replay.hpp"
 
 #include <cstring>
+#include <limits>
 
 #include "policysearch/env/environment.hpp"
 
