@@ -66,8 +66,9 @@ BENCHMARK(fisher)
     ->UseRealTime();
 
 void cma_generation(benchmark::State& state) {
-  const auto learner = make_learner(
-      "cmaes", {.problem = {}, .search = {std::vector<double>(state.range(0), 1), {}, {}, {}}});
+  Setup setup{};
+  setup.search.mean.assign(state.range(0), 1);
+  const auto learner = make_learner("cmaes", setup);
   auto& search = static_cast<SearchLearner&>(*learner);
   std::vector<double> returns;
   for ([[maybe_unused]] auto iteration : state) {

@@ -127,8 +127,8 @@ py::object outputs_of(const Approximator& function, const Codec& codec, py::hand
 
 void bind_policy(py::module_& module) {
   py::class_<Policy>(module, "Policy")
-      .def(py::init([](Spaces spaces, const py::dict& options, std::uint64_t seed) {
-        return Policy(std::move(spaces), parse_options<PolicyOptions>(to_options(options)), seed);
+      .def(py::init([](const Spaces& spaces, const py::dict& options, std::uint64_t seed) {
+        return Policy(spaces, parse_options<PolicyOptions>(to_options(options)), seed);
       }))
       .def_static("from_state", &policy_from)
       .def_static("primitive",

@@ -41,7 +41,7 @@ void for_each_band(Index size, Index depth, ThreadPool& pool, FunctionRef<void(R
 }
 
 // Rows ← rows · L⁻ᵀ, for the square of `lower` that `columns` span.
-void divide_block(Rows<const double> lower, Range columns, Strided rows) {
+void divide_block(Rows<const double> lower, Range columns, const Strided& rows) {
   block(lower, columns, columns)
       .transpose()
       .triangularView<Eigen::Upper>()

@@ -55,9 +55,9 @@ class Weighing {
       for (std::size_t i = 0; i < v.size(); ++i)
         v[i] = v_[i] + std::ldexp(step[i], -halving) / beta;
       if (const double lower = evaluate(v, beta, trial); lower < value) {
-        v_ = v;
+        v_ = std::move(v);
         value = lower;
-        weights = trial;
+        weights = std::move(trial);
         return true;
       }
     }

@@ -31,7 +31,7 @@ void Dense::forward_each(const float* weights, Index total, const float* x, floa
                          Finish finish) const {
   const Dense layer = *this;  // a copy that the stores cannot alias
   Index unit = 0;
-  const auto sum_groups = [&]<Index kUnits>() {
+  const auto sum_groups = [&]<Index kUnits> {
     for (; unit + kUnits <= layer.outputs; unit += kUnits) {
       for (Index lane = 0; lane < count; lane += kLanes) {
         sum_units<kUnits>(weights + lane * total + unit * kLanes, layer.outputs * kLanes, x + lane,

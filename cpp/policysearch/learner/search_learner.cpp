@@ -130,7 +130,7 @@ Metrics SearchLearner::iterate() {
                       options_.gamma,
                       options_.max_steps,
                       traits.keeps_normalizing && owns_normalizer_ != 0};
-  population_->evaluate(trials, results_, pool());
+  population_.value().evaluate(trials, results_, pool());
 
   std::vector<double> returns(trials.candidates.rows);
   for (Index trial = 0; trial < trials.size(); ++trial) {
