@@ -57,7 +57,7 @@ ROWS = {
     "cma-100": Row(2, ("cma",)),
     "cma-500": Row(2, ("cma",)),
     "reps-lqr": Row(300, ("mushroom",)),
-} | {name: Row() for name in WORKLOADS if name.startswith("online")}
+} | {name: Row(3, ("crocoddyl",)) for name in WORKLOADS if name.startswith(("ddp", "lqr"))} | {name: Row() for name in WORKLOADS if name.startswith("online")}
 if has_bfloat16():
     ROWS |= {f"{name}-large-bfloat16": Row(2.5, ("rejax",)) for name in ("sac", "td3")}
 

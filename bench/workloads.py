@@ -136,6 +136,29 @@ def dense_fisher(with_numpy, seed, seconds, samples=100_000):
     return {"rate": samples * (len(matrix) / 1000) ** 2 / min(times), "unit": "samples/s"}
 
 
+def linear_system(states, controls):
+    i = np.arange(1.0, states + 1)[:, None]
+    a = 0.95 * np.eye(states) + 0.05 * np.sin(i * i.T + i) / np.sqrt(states)
+    dynamics = ps.control.Linear(a, 0.1 * np.cos(i * i.T + i.T)[:, :controls])
+    return dynamics, ps.control.Quadratic(1, 0.1, terminal=1), np.ones(states)
+
+
+def unicycle():
+    cost = ps.control.Quadratic(100, 1, terminal=100)
+    return ps.control.dynamics("policysearch/Unicycle-v0"), cost, np.array([-1.0, -1, 1])
+
+
+def plans(make, limit, seed, seconds, horizon=100):
+    """The median of whole calls of ddp, with no guess."""
+    problem, limits = make(), limit and (-limit, limit)
+    times, deadline = [], time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline:
+        plan = ps.control.ddp(*problem, horizon, limits=limits)
+        times.append(time.perf_counter() - start)
+    outcome = {"cost": plan.cost, "iterations": plan.iterations, "converged": plan.converged}
+    return {"rate": 1 / np.median(times), "unit": "solves/s"} | outcome
+
+
 def own_loop(algorithm, seed, seconds):
     """act and observe from Python, on observations that are ready."""
     env = ps.make("CartPole-v1")
@@ -187,6 +210,13 @@ WORKLOADS = {
     "cma-20": partial(cma_runs, 20, 300),
     "cma-100": partial(cma_runs, 100, 300),
     "cma-500": partial(cma_runs, 500, 100),
+    "ddp-unicycle": partial(plans, unicycle, None),
+    "ddp-unicycle-box": partial(plans, unicycle, 1.0),
+    **{
+        f"lqr-{n}{suffix}": partial(plans, partial(linear_system, n, m), limit)
+        for n, m in ((4, 1), (12, 4), (36, 12))
+        for suffix, limit in (("", None), ("-box", 0.5))
+    },
     "fisher": partial(dense_fisher, False),
     "numpy-fisher": partial(dense_fisher, True),
     "online-qlearning": partial(learn, ps.QLearning, "MountainCar-v0"),

@@ -60,8 +60,9 @@ class NativeBatch {
 
   py::array states() {
     const Busy busy(*this);
-    const Table<double> states = environment_->states();
-    return to_array(states.flat(), {states.rows(), states.columns()});
+    Table<double> states(size(), environment_->state_size());
+    for (Index index = 0; index < size(); ++index) environment_->read_state(index, states[index]);
+    return to_array<double>(states.flat(), {states.rows(), states.columns()});
   }
 
   void set_states(const py::object& values) {

@@ -27,10 +27,16 @@ py::object act(const CodedPolicy& coded, py::handle observation) {
   return coded.actions.write(actions.view(), seen.batched);
 }
 
-py::object act_at(const CodedPolicy& coded, double step) {
-  if (!coded.policy.has_clock()) fail("This policy needs an observation.");
+py::object act_at(const CodedPolicy& coded, double step, py::handle observation) {
+  if (!coded.policy.has_clock()) fail("This policy has no clock.");
+  Table<double> inputs(1, coded.policy.inputs());
+  if (inputs.columns() > 1) {
+    coded.observations.read_one(observation, "observation", inputs[0]);
+    coded.observations.space().check("observation", {inputs[0], 1, inputs.columns() - 1});
+  }
+  inputs.flat().back() = step;
   Table<double> actions(1, coded.actions.space().size());
-  coded.policy.act({&step, 1, 1}, actions.view());
+  coded.policy.act(inputs.view(), actions.view());
   return coded.actions.write(actions.view(), false);
 }
 

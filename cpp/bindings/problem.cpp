@@ -161,6 +161,9 @@ void bind_problem(py::module_& module) {
       .def_property_readonly("has_environment",
                              [](const Problem& problem) { return problem.make != nullptr; })
       .def_readonly("spaces", &Problem::spaces)
+      .def_readonly("physics", &Problem::physics)
+      .def_readwrite("dynamics", &Problem::dynamics)
+      .def_readwrite("cost", &Problem::cost)
       .def_readonly("fixed_count", &Problem::fixed_count);
 }
 

@@ -44,6 +44,19 @@ Array<double> checked_array(Index rows, Index columns, std::string_view what,
   return Array<double>({rows, columns});
 }
 
+Rows<const double> rows_of(const Array<double>& array) {
+  Rows<const double> rows{array.data(), 1, 1};
+  for (Index axis = 0; axis < array.ndim(); ++axis) rows.rows *= std::exchange(rows.columns, array.shape(axis));
+  return rows;
+}
+
+py::array columns_of(Rows<const double> rows, Range columns) {
+  Array<double> array({rows.rows, columns.size()});
+  double* target = array.mutable_data();
+  for (Index row = 0; row < rows.rows; ++row) copy_row(rows[row] + columns.begin, columns.size(), target + row * columns.size());
+  return array;
+}
+
 void without_gil(FunctionRef<void()> work) {
   std::optional<InterruptCheck> interrupt;
   if (PyThread_get_thread_ident() == main_thread) interrupt.emplace(check_signals);
@@ -142,4 +155,6 @@ PYBIND11_MODULE(_core, module) {
   bind_learner(module);
   bind_primitive(module);
   bind_tabular(module);
+  bind_models(module);
+  bind_control(module);
 }

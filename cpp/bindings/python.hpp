@@ -33,6 +33,10 @@ py::array to_array(std::span<const T> values, const std::vector<Index>& shape) {
   return array;
 }
 
+// The last axis is the columns, and all the others are the rows.
+Rows<const double> rows_of(const Array<double>& array);
+py::array columns_of(Rows<const double> rows, Range columns);
+
 // A new array whose size the caller chose, and so might not fit.
 Array<double> checked_array(Index rows, Index columns, std::string_view what,
                             std::string_view remedy);
@@ -60,5 +64,7 @@ void bind_experience(py::module_& module);
 void bind_learner(py::module_& module);
 void bind_primitive(py::module_& module);
 void bind_tabular(py::module_& module);
+void bind_models(py::module_& module);
+void bind_control(py::module_& module);
 
 }  // namespace policysearch::bindings

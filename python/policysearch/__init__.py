@@ -1,7 +1,7 @@
 """Policy search for control, on ordinary CPUs."""
 
 from . import _cpu_check  # noqa: F401, I001  (first: the core may not run on this processor)
-from . import estimate, tabular
+from . import control, estimate, tabular
 from ._agent import Agent, StepAgent
 from ._algorithms import *  # noqa: F403
 from ._collector import Batch, Collector
@@ -33,6 +33,7 @@ __all__ = [
     "StepAgent",
     "Trajectory",
     "__version__",
+    "control",
     "estimate",
     "evaluate",
     "load",

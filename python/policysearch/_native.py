@@ -16,7 +16,7 @@ from ._spaces import from_core
 TASKS = {task.id: task for task in _core.native_tasks()}
 
 
-def _task(env_id: str) -> _core.NativeTask:
+def native_task(env_id: str) -> _core.NativeTask:
     if env_id not in TASKS:
         raise ValueError(
             f"There is no native task {env_id!r}.{suggestion(str(env_id), TASKS)} The native tasks "
@@ -45,7 +45,8 @@ class NativeEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         if render_mode is not None:
             raise ValueError("Native environments do not render. Use gymnasium.make for that.")
-        native = _task(task)
+        native = native_task(task)
+        self.task_id = task
         self.observation_space = from_core(native.spaces.observation)
         self.action_space = from_core(native.spaces.action)
         self._batch = _core.NativeBatch(task, 1, _time_limit(native, time_limit), False, 1)
@@ -80,7 +81,8 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         max_episode_steps: SupportsIndex | None = None,
         threads: SupportsIndex | None = None,
     ) -> None:
-        native = _task(task)
+        native = native_task(task)
+        self.task_id = task
         self.num_envs = whole("num_envs", num_envs, 1)
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
         limit = _time_limit(native, max_episode_steps)

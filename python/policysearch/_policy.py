@@ -119,10 +119,11 @@ class Controller:
         self._coded = policy._coded
         self._has_clock = policy._core.has_clock
         self.steps = 0
-        """Since the reset. It is the phase of a movement primitive, and may be set."""
+        """Since the reset. It is the clock of a movement primitive or a plan, and may be set."""
 
     def __call__(self, observation: Any = None) -> Any:
-        action = self._coded.act_at(self.steps) if self._has_clock else self._coded.act(observation)
+        coded = self._coded
+        action = coded.act_at(self.steps, observation) if self._has_clock else coded.act(observation)
         self.steps += 1
         return action
 

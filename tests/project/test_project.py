@@ -22,6 +22,9 @@ LAYERS = [
     "tabular",
     "gradient",
     "episodic",
+    "model",
+    "control",
+    "guided",
 ]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -47,6 +47,8 @@ enum class Purpose : std::uint8_t {
   kTraining = 6,
   kEvaluation = 7,
   kReplay = 8,
+  kSensor = 9,
+  kModel = 10,
 };
 
 constexpr std::uint32_t low_word(std::uint64_t value) { return static_cast<std::uint32_t>(value); }

@@ -34,37 +34,44 @@ inline constexpr int kRegisters = 16;
 #endif
 static_assert(kLanes >= 4 && kMaxLanes % kLanes == 0);
 
-struct Mask {
-  Packet bits;
+template <class Scalar>
+struct MaskOf {
+  eigen::packet_traits<Scalar>::type bits;
 
-  friend Mask operator&(Mask a, Mask b) { return {eigen::pand(a.bits, b.bits)}; }
-  friend Mask operator|(Mask a, Mask b) { return {eigen::por(a.bits, b.bits)}; }
+  friend MaskOf operator&(MaskOf a, MaskOf b) { return {eigen::pand(a.bits, b.bits)}; }
+  friend MaskOf operator|(MaskOf a, MaskOf b) { return {eigen::por(a.bits, b.bits)}; }
 };
 
-struct Floats {
+template <class Scalar>
+struct Numbers {
+  using Packet = eigen::packet_traits<Scalar>::type;
+  using Mask = MaskOf<Scalar>;
   Packet packet;
 
-  Floats() = default;
-  Floats(Packet value) : packet(value) {}
+  Numbers() = default;
+  Numbers(Packet value) : packet(value) {}
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  Floats(Number value) : packet(eigen::pset1<Packet>(static_cast<float>(value))) {}
+  Numbers(Number value) : packet(eigen::pset1<Packet>(static_cast<Scalar>(value))) {}
 
-  friend Floats operator+(Floats a, Floats b) { return eigen::padd(a.packet, b.packet); }
-  friend Floats operator-(Floats a, Floats b) { return eigen::psub(a.packet, b.packet); }
-  friend Floats operator*(Floats a, Floats b) { return eigen::pmul(a.packet, b.packet); }
-  friend Floats operator/(Floats a, Floats b) { return eigen::pdiv(a.packet, b.packet); }
-  friend Floats operator-(Floats a) { return eigen::pnegate(a.packet); }
-  Floats& operator+=(Floats other) { return *this = *this + other; }
-  Floats& operator-=(Floats other) { return *this = *this - other; }
-  Floats& operator*=(Floats other) { return *this = *this * other; }
+  friend Numbers operator+(Numbers a, Numbers b) { return eigen::padd(a.packet, b.packet); }
+  friend Numbers operator-(Numbers a, Numbers b) { return eigen::psub(a.packet, b.packet); }
+  friend Numbers operator*(Numbers a, Numbers b) { return eigen::pmul(a.packet, b.packet); }
+  friend Numbers operator/(Numbers a, Numbers b) { return eigen::pdiv(a.packet, b.packet); }
+  friend Numbers operator-(Numbers a) { return eigen::pnegate(a.packet); }
+  Numbers& operator+=(Numbers other) { return *this = *this + other; }
+  Numbers& operator-=(Numbers other) { return *this = *this - other; }
+  Numbers& operator*=(Numbers other) { return *this = *this * other; }
 
-  friend Mask operator<(Floats a, Floats b) { return {eigen::pcmp_lt(a.packet, b.packet)}; }
-  friend Mask operator<=(Floats a, Floats b) { return {eigen::pcmp_le(a.packet, b.packet)}; }
-  friend Mask operator>(Floats a, Floats b) { return b < a; }
-  friend Mask operator>=(Floats a, Floats b) { return b <= a; }
-  friend Mask operator==(Floats a, Floats b) { return {eigen::pcmp_eq(a.packet, b.packet)}; }
+  friend Mask operator<(Numbers a, Numbers b) { return {eigen::pcmp_lt(a.packet, b.packet)}; }
+  friend Mask operator<=(Numbers a, Numbers b) { return {eigen::pcmp_le(a.packet, b.packet)}; }
+  friend Mask operator>(Numbers a, Numbers b) { return b < a; }
+  friend Mask operator>=(Numbers a, Numbers b) { return b <= a; }
+  friend Mask operator==(Numbers a, Numbers b) { return {eigen::pcmp_eq(a.packet, b.packet)}; }
 };
+
+using Floats = Numbers<float>;
+using Mask = MaskOf<float>;
 
 inline Floats load(const float* from) { return eigen::ploadu<Packet>(from); }
 inline void store(float* to, Floats value) { eigen::pstoreu(to, value.packet); }
@@ -79,6 +86,8 @@ inline Floats min(Floats a, Floats b) { return eigen::pmin(a.packet, b.packet); 
 inline Floats max(Floats a, Floats b) { return eigen::pmax(a.packet, b.packet); }
 inline Floats clamp(Floats value, Floats low, Floats high) { return min(max(value, low), high); }
 inline Floats abs(Floats x) { return eigen::pabs(x.packet); }
+// See systems/system.hpp.
+inline Floats clip_control(Floats value, double low, double high) { return clamp(value, low, high); }
 inline Floats floor(Floats x) { return eigen::pfloor(x.packet); }
 inline Floats sqrt(Floats x) { return eigen::psqrt(x.packet); }
 inline Floats exp(Floats x) { return eigen::pexp(x.packet); }

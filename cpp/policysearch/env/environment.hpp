@@ -7,6 +7,7 @@
 
 #include "policysearch/base/space.hpp"
 #include "policysearch/env/lane_system.hpp"
+#include "policysearch/env/dynamics.hpp"
 
 namespace policysearch {
 
@@ -68,6 +69,10 @@ class Environment {
   virtual std::string state_format() const { return ""; }
   virtual void persist(const Archive& /*archive*/) {}
 
+  // The physical state, for those whose Problem has Physics.
+  virtual Index state_size() const { return 0; }
+  virtual void read_state(Index /*index*/, double* /*state*/) const {}
+
  private:
   Spaces spaces_;
   Index size_;
@@ -110,6 +115,10 @@ struct Problem {
   std::optional<Index> fixed_count;              // for environments that exist already
   Index max_steps = 0;                           // its time limit, if that is known
   std::shared_ptr<const LaneSystem> lanes = {};  // the same task, if it can run in SIMD lanes
+  std::shared_ptr<const Physics> physics = {};
+  // The user's own, for the methods that plan.
+  std::shared_ptr<const Dynamics> dynamics = {};
+  std::shared_ptr<const Cost> cost = {};
 
   // How many environments to use, given what was asked for, if anything.
   Index count(std::optional<Index> wanted, Index otherwise) const;

@@ -14,8 +14,7 @@ class NativeEnvironment : public Environment {
 
   bool divisible() const override { return true; }
 
-  // One environment to a row. Setting them also refreshes the observations.
-  virtual Table<double> states() const = 0;
+  // One environment to a row. It also refreshes the observations.
   virtual void set_states(Rows<const double> states) = 0;
 };
 
@@ -26,11 +25,16 @@ struct NativeTask {
   Index max_steps;  // 0 for no limit
   std::unique_ptr<NativeEnvironment> (*make)(const NativeTask& task, Index count);
   std::shared_ptr<const LaneSystem> lanes;
+  std::shared_ptr<const Physics> physics;  // if it can be planned for
 
   Problem problem() const;
 };
 
 const std::vector<NativeTask>& native_tasks();
 const NativeTask& native_task(const std::string& id);
+
+// For the built-in systems with continuous actions. They are compiled apart, to share out the build.
+template <class System>
+std::shared_ptr<const Physics> make_physics();
 
 }  // namespace policysearch

@@ -47,13 +47,10 @@ class SystemBatch final : public NativeEnvironment {
       step_packet(first);
   }
 
-  Table<double> states() const override {
-    Table<double> states(size(), System::kStates);
-    for (Index index = 0; index < size(); ++index) {
-      for (Index i = 0; i < System::kStates; ++i) states[index][i] = states_[i][index];
-    }
-    return states;
+  void read_state(Index index, double* state) const override {
+    for (Index i = 0; i < System::kStates; ++i) state[i] = states_[i][index];
   }
+  Index state_size() const override { return System::kStates; }
 
   void set_states(Rows<const double> states) override {
     if (states.rows != size() || states.columns != System::kStates) {
@@ -178,8 +175,8 @@ class SystemBatch final : public NativeEnvironment {
   }
   void save(Index first, const StatePacket& state) { store_packets(state, states_.view(), first); }
 
-  static void observe(Index first, const StatePacket& state, Table<double>& table) {
-    const auto seen = observation_of<System>(state);
+  void observe(Index first, const StatePacket& state, Table<double>& table) const {
+    const auto seen = sensed<System>(state, draws(first));
     std::array<simd::Lanes<float>, System::kObservations> columns;
     for (Index i = 0; i < System::kObservations; ++i) columns[i] = simd::unpack(seen[i]);
     simd::Lanes<std::array<float, System::kObservations>> rows;

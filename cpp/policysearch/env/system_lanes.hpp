@@ -3,17 +3,14 @@
 
 #include "policysearch/base/lane_noise.hpp"
 #include "policysearch/env/lane_system.hpp"
+#include "policysearch/systems/system.hpp"
 
 namespace policysearch {
 
-// What a system may leave out: see systems/system.hpp.
 template <class System>
-auto observation_of(const std::array<simd::Floats, System::kStates>& state) {
-  if constexpr (requires { System::observe(state); }) {
-    return System::observe(state);
-  } else {
-    return state;
-  }
+auto sensed(const std::array<simd::Floats, System::kStates>& state, const Draws& draws) {
+  simd::LaneNoise noise(draws, Purpose::kSensor);
+  return systems::observation_of<System>(state, noise);
 }
 
 template <class System>
@@ -47,7 +44,7 @@ class SystemLanes final : public LaneSystem {
       simd::LaneNoise noise(draws.from(lane), Purpose::kReset);
       const auto state = System::template reset<simd::Floats>(noise);
       store_packets(state, blocks.states, lane);
-      store_packets(observation_of<System>(state), blocks.observations, lane);
+      store_packets(sensed<System>(state, draws.from(lane)), blocks.observations, lane);
     }
   }
 
@@ -63,7 +60,7 @@ class SystemLanes final : public LaneSystem {
       simd::store(blocks.rewards + lane, System::reward(state, action, next));
       simd::store(blocks.terminal + lane, terminal);
       store_packets(next, blocks.states, lane);
-      store_packets(observation_of<System>(next), blocks.observations, lane);
+      store_packets(sensed<System>(next, draws.from(lane)), blocks.observations, lane);
       ended += terminal;
     }
     return simd::sum(ended) > 0;

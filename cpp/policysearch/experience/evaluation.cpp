@@ -13,18 +13,21 @@ class Performer final : public Actor {
         deterministic_(options.deterministic),
         seed_(seed),
         steps_(count),
-        clock_(count) {}
+        clock_(count),
+ clocked_(count, policy.inputs()) {}
 
   void begin(Index first_episode) {
     first_episode_ = first_episode;
     std::ranges::fill(steps_, 0);
-    std::ranges::fill(clock_.flat(), -1);
+    std::ranges::fill(clock_, 0);
   }
 
   void act(Range environments, StepData& data) override {
-    for (double& step : clock_.slice(environments).flat()) ++step;
+    for (Index index = environments.begin; policy_.has_clock() && index < environments.end; ++index) {
+      policy_.clocked(data.observations[index], clock_[index]++, clocked_[index]);
+    }
     const Rows<const double> observations =
-        (policy_.has_clock() ? clock_ : data.observations).slice(environments);
+        (policy_.has_clock() ? clocked_ : data.observations).slice(environments);
     if (deterministic_) return policy_.act(observations, data.actions.slice(environments));
     const Draws draws{seed_, first_episode_, steps_.data()};
     policy_.sample(observations, draws.from(environments.begin), data.actions.slice(environments));
@@ -39,7 +42,8 @@ class Performer final : public Actor {
   std::uint64_t seed_;
   Index first_episode_ = 0;
   Buffer<std::uint64_t> steps_;
-  Table<double> clock_;
+  Buffer<double> clock_;
+  Table<double> clocked_;
 };
 
 }  // namespace

@@ -29,6 +29,8 @@ class Normalizer {
   // Takes in a batch, and changes the layer that reads the inputs (see Function::input_layer) so
   // that its outputs stay as they were. Only updates change behaviour, never new statistics.
   void update(const Moments& batch, Rows<float> layer);
+  // For the first columns, of numbers that are not otherwise adapted.
+  void centre_on(std::span<const double> origin) { std::ranges::copy(origin, centre_.begin()); }
 
   void persist(const Archive& archive);
 

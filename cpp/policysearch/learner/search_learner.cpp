@@ -36,6 +36,7 @@ std::optional<Policy> search_policy(const Setup& setup, PolicyOptions& options) 
   if (problem.spaces.empty()) return std::nullopt;
   if (setup.start) {
     setup.start->spaces().require_match(problem.spaces, "the starting policy");
+    if (setup.start->options().kind == "plan") Policy::refuse_clock("A search");
     options.kind = setup.start->options().kind;
     return setup.start;
   }

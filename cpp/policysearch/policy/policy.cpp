@@ -4,6 +4,8 @@
 
 #include "policysearch/base/error.hpp"
 #include "policysearch/function/primitive.hpp"
+#include "policysearch/function/timetable.hpp"
+#include "policysearch/base/machine.hpp"
 
 namespace policysearch {
 namespace {
@@ -27,7 +29,8 @@ std::vector<Index> category_counts(const Space& actions) {
 
 void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& options) {
   spaces.persist(archive);
-  OptionTable table = OptionTable::of(options);
+  OptionTable table;
+  options.declare_with(table, {"dmp", "plan"});
   table.add("squash", &options.squash, "");
   table.persist(archive / "options");
   if (options.kind == "dmp") archive.growing("start", options.start);
@@ -35,9 +38,9 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
 
 }  // namespace
 
-void PolicyOptions::declare(OptionTable& table) {
+void PolicyOptions::declare_with(OptionTable& table, const std::vector<std::string>& clocked_kinds) {
   std::vector<std::string> kinds = kFunctionKinds;
-  kinds.emplace_back("dmp");
+  kinds.insert(kinds.end(), clocked_kinds.begin(), clocked_kinds.end());
   table.add_choice("policy", &kind, kinds,
                    "The policy's function of the observation, or a movement primitive.");
   table.add("duration", &duration, kPositive,
@@ -56,12 +59,12 @@ std::shared_ptr<const Policy::Design> Policy::design(const Spaces& spaces,
   const Space& actions = spaces.action;
   actions.validate();
   Design design{
-      spaces, options, nullptr, nullptr, ActionMap(actions, options.squash), options.kind == "dmp"};
+      spaces, options, nullptr, nullptr, ActionMap(actions, options.squash), options.kind == "dmp" || options.kind == "plan"};
   if (actions.has_categories()) {
     const std::vector<Index> counts = category_counts(actions);
     design.distribution = make_categorical(counts);
     design.greedy = make_epsilon_greedy(counts);
-  } else if (options.squash) {
+  } else if (options.squash || options.kind == "plan") {
     design.distribution = make_varying_gaussian(actions.size(), options.initial_std);
   } else {
     design.distribution = make_gaussian(actions.size());
@@ -86,6 +89,12 @@ Approximator Policy::make_approximator(const Design& design) {
   if (design.spaces.action.has_categories() || options.squash)
     fail("A movement primitive needs continuous actions. Use a 'linear' policy.");
   if (!options.duration) fail("A movement primitive needs its length in steps. Set duration.");
+  if (options.kind == "plan") {
+    const Index size = design.spaces.observation.size();
+    const auto steps = static_cast<Index>(std::ceil(*options.duration));
+    require_memory(2.0 * sizeof(double) * *options.duration * static_cast<double>((size + 1) * distribution.outputs()), "This policy", "Shorten the horizon.");
+    return {Space::box(std::vector(size + 1, -HUGE_VAL), std::vector(size + 1, HUGE_VAL)), std::make_shared<Timetable>(size, distribution.outputs(), steps), 0};
+  }
   std::vector<double> start = options.start;
   start.resize(distribution.outputs());
   constexpr Index kDefaultBasis = 10;
@@ -116,6 +125,47 @@ Policy Policy::primitive(const Spaces& spaces, std::span<const double> start,
   return policy;
 }
 
+Policy Policy::scheduled(const Spaces& spaces, const LinearSchedule& schedule) {
+  const Index size = spaces.observation.size();
+  const Index actions = spaces.action.size();
+  PolicyOptions options;
+  options.kind = "plan";
+  // The distribution takes spreads relative to this, and only a little above it.
+  options.initial_std = 1e-6;
+  const ActionMap map(spaces.action, false);
+  for (Index i = 0; const double spread : schedule.spreads.flat()) {
+    options.initial_std = std::clamp(spread / map.scale(i++ % actions), options.initial_std, 1e6);
+  }
+  options.duration = schedule.actions.rows();
+  Policy policy(spaces, options, 0);
+  // Measuring from the last observation keeps large offsets out of single precision.
+  const std::span origin(schedule.observations[schedule.actions.rows() - 1], size);
+  policy.approximator_.normalizer().centre_on(origin);
+  Table<double> layers(schedule.actions.rows() * 2 * actions, size + 1);
+  std::vector<float> own(actions);
+  for (Index t = 0; t < schedule.actions.rows(); ++t) {
+    map.to_own(schedule.actions.slice({t, t + 1}), {own.data(), 1, actions});
+    for (Index j = 0; j < actions; ++j) {
+      const double scale = map.scale(j);
+      double* mean = layers[2 * t * actions + j];
+      mean[size] = own[j];
+      for (Index i = 0; i < size; ++i) {
+        mean[i] = schedule.gains[t * actions + j][i] / scale;
+        mean[size] -= mean[i] * (schedule.observations[t][i] - origin[i]);
+      }
+      layers[(2 * t + 1) * actions + j][size] = std::log(std::max(schedule.spreads[t][j] / scale / options.initial_std, 1e-30));
+    }
+  }
+  policy.approximator_.assign(layers.flat());
+  return policy;
+}
+
+void Policy::clocked(const double* observation, double step, double* row) const {
+  const Index seen = inputs() - 1;
+  copy_row(observation, seen, row);
+  row[seen] = step;
+}
+
 Policy Policy::read(const Archive& archive) {
   Spaces spaces;
   PolicyOptions options;
@@ -135,10 +185,7 @@ void Policy::persist(const Archive& archive) {
 
 void Policy::refuse_clock(std::string_view what) {
   fail(what,
-       " needs a policy of the observation, but a movement primitive follows its own clock. Run it "
-       "with "
-       "policy.controller() or evaluate, and improve it with an episode-based method such as PoWER "
-       "or REPS.");
+       " needs a policy of the observation alone, but a movement primitive or a plan follows its own clock. Run it with policy.controller() or evaluate. An episode-based method such as PoWER or REPS can improve a primitive.");
 }
 
 Head Policy::head(const Pass& pass) const {

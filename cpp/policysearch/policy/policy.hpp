@@ -19,8 +19,18 @@ struct PolicyOptions : FunctionOptions {
   std::optional<double> duration;
   std::vector<double> start;
 
-  void declare(OptionTable& table);
+  void declare(OptionTable& table) { declare_with(table, {"dmp"}); }
+  void declare_with(OptionTable& table, const std::vector<std::string>& clocked_kinds);
   void declare_initial_std(OptionTable& table);
+};
+
+// action = actions[t] + gains[t] (observation - observations[t]), with normal noise. `gains` has a
+// row for each action of each step.
+struct LinearSchedule {
+  Table<double> observations;
+  Table<double> actions;
+  Table<double> gains;
+  Table<double> spreads;
 };
 
 class Policy {
@@ -30,6 +40,8 @@ class Policy {
   // units.
   static Policy primitive(const Spaces& spaces, std::span<const double> start,
                           Rows<const double> parameters, double duration);
+  // After its last step it goes on as at that one.
+  static Policy scheduled(const Spaces& spaces, const LinearSchedule& schedule);
   static Policy read(const Archive& archive);
   // Reading needs a policy of the same design, which `read` makes.
   void persist(const Archive& archive);
@@ -44,8 +56,10 @@ class Policy {
   Approximator& approximator() { return approximator_; }
   Head head(const Pass& pass) const;
 
-  // A movement primitive reads the step of the episode, counted from 0, in place of each
-  // observation.
+  // A policy with a clock reads `clocked` rows in place of observations. They end with the step of the
+  // episode, counted from 0, and a movement primitive's hold nothing else.
+  void clocked(const double* observation, double step, double* row) const;
+  Index inputs() const { return (options().kind == "dmp" ? 0 : spaces().observation.size()) + (has_clock() ? 1 : 0); }
   bool has_clock() const { return design_->has_clock; }
   [[noreturn]] static void refuse_clock(std::string_view what);
 

@@ -7,6 +7,7 @@ namespace policysearch::systems {
 
 struct Pendulum {
   static constexpr Index kStates = 2, kActions = 1, kObservations = 3, kMaxSteps = 200;
+  static constexpr std::array<Index, 1> kAngles{0};
   static constexpr double kMaxSpeed = 8, kMaxTorque = 2, kStep = 0.05;
   static constexpr double kGravity = 10, kMass = 1, kLength = 1;
 
@@ -30,7 +31,7 @@ struct Pendulum {
   static T reward(const Vector<T, 2>& state, const Vector<T, 1>& action,
                   const Vector<T, 2>& /*next*/) {
     const T angle = wrap_angle(state[0]);
-    const T torque = clamp(action[0], T(-kMaxTorque), T(kMaxTorque));
+    const T torque = clip_control(action[0], -kMaxTorque, kMaxTorque);
     return -(angle * angle + 0.1 * state[1] * state[1] + 0.001 * torque * torque);
   }
 

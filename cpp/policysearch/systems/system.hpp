@@ -6,7 +6,12 @@
 //   reset(noise)                  the first state; `noise` has uniform(low, high) and normal()
 //   step(state, action, noise)    the next state; the caller has clipped the action
 //   reward(state, action, next)   with the action as it was given
-//   terminal(state), if episodes can end; observe(state), unless that is the state itself
+//   terminal(state), if episodes can end
+//   observe(state) or observe(state, noise), unless that is the state itself
+//   kAngles, if some states are angles
+//
+// A reward that sees the action clipped calls clip_control. For planning that changes nothing, since
+// clipping would zero the derivatives.
 #pragma once
 
 #include <array>
@@ -46,21 +51,74 @@ T wrap_angle(T angle) {
   return angle - 2 * kPi * floor((angle + kPi) * (0.5 / kPi));
 }
 
-// One classical fourth-order step.
+template <class T>
+T clip_control(const T& control, double /*low*/, double /*high*/) { return control; }
+
+// What planning draws: the middle of each distribution.
+template <class T>
+struct NoNoise {
+  T uniform(double low, double high) const { return (low + high) / 2; }
+  T normal() const { return 0.0; }
+};
+template <class T>
+inline constexpr NoNoise<T> kNoNoise;
+
+template <class System>
+auto observation_of(const auto& state, auto& noise) {
+  if constexpr (requires { System::observe(state, noise); }) {
+    return System::observe(state, noise);
+  } else if constexpr (requires { System::observe(state); }) {
+    return System::observe(state);
+  } else {
+    return state;
+  }
+}
+
+template <class System>
+std::vector<Index> angles_of() {
+  if constexpr (requires { System::kAngles; }) return {System::kAngles.begin(), System::kAngles.end()};
+  return {};
+}
+
 template <class T, std::size_t kSize>
-Vector<T, kSize> runge_kutta(const Vector<T, kSize>& state, double step, const auto& rates) {
+Vector<T, kSize> perturbed(Vector<T, kSize> values, double spread, auto& noise) {
+  for (T& value : values) value = value + spread * noise.normal();
+  return values;
+}
+
+template <class T, std::size_t kSize>
+T squared_length(const Vector<T, kSize>& values) {
+  T total = values[0] * values[0];
+  for (std::size_t i = 1; i < kSize; ++i) total = total + values[i] * values[i];
+  return total;
+}
+
+// From 0 at no distance to -1 far away.
+template <class T>
+T saturating(const Vector<T, 2>& gap, double width) {
+  return exp(squared_length(gap) * (-0.5 / (width * width))) - 1;
+}
+
+// Classical fourth-order steps.
+template <class T, std::size_t kSize>
+Vector<T, kSize> runge_kutta(Vector<T, kSize> state, double duration, const auto& rates, int steps = 1) {
   constexpr std::array kWeights{1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6};
   constexpr std::array kAdvances{0.5, 0.5, 1.0, 0.0};
-  Vector<T, kSize> next = state;
-  Vector<T, kSize> probe = state;
-  for (std::size_t stage = 0; stage < 4; ++stage) {
-    const Vector<T, kSize> slope = rates(probe);
-    for (std::size_t i = 0; i < kSize; ++i) {
-      next[i] = next[i] + step * kWeights[stage] * slope[i];
-      probe[i] = state[i] + step * kAdvances[stage] * slope[i];
+  const double step = duration / steps;
+#pragma GCC unroll 1
+  for (int taken = 0; taken < steps; ++taken) {
+    const Vector<T, kSize> start = state;
+    Vector<T, kSize> probe = state;
+#pragma GCC unroll 1
+    for (std::size_t stage = 0; stage < 4; ++stage) {
+      const Vector<T, kSize> slope = rates(probe);
+      for (std::size_t i = 0; i < kSize; ++i) {
+        state[i] = state[i] + step * kWeights[stage] * slope[i];
+        probe[i] = start[i] + step * kAdvances[stage] * slope[i];
+      }
     }
   }
-  return next;
+  return state;
 }
 
 }  // namespace policysearch::systems

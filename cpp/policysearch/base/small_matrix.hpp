@@ -1,0 +1,69 @@
+// Kernels for the matrices of one time step, on which Eigen's general ones spend more in setting up
+// than in arithmetic. Rows are padded, so there are no tail loops.
+#pragma once
+
+#include <cstdint>
+#include "policysearch/base/buffer.hpp"
+#include <array>
+
+namespace policysearch {
+
+inline constexpr Index kMaxDoubles = kPacketBytes / sizeof(double);
+constexpr Index padded(Index columns) { return round_up(columns, kMaxDoubles); }
+
+// Working rows on loan: see Scratch. They hold no particular values.
+class ScratchRows : Scratch, public Rows<double> {
+ public:
+  ScratchRows(Index rows, Index columns)
+      : Scratch(2 * rows * columns), Rows<double>{reinterpret_cast<double*>(Scratch::data()), rows, columns} {}
+  using Rows<double>::data;
+};
+
+// A matrix with any strides, which is read one number at a time.
+struct Factor {
+  const double* data;
+  Index row_stride;
+  Index column_stride;
+
+  Factor(Rows<const double> rows) : Factor(rows.data, rows.columns, 1) {}
+  Factor(const double* first, Index down, Index across) : data(first), row_stride(down), column_stride(across) {}
+  Factor transposed() const { return {data, column_stride, row_stride}; }
+};
+
+// c = start + a b, over c's rows, b's rows and the first `columns`, rounded up to packets. `start`
+// may be c, or empty. With `lower`, what lies above the diagonal may be left out.
+struct SmallProduct {
+  Factor a;
+  Rows<const double> b;
+  Rows<const double> start;
+  Rows<double> c;
+  Index columns;
+  bool lower = false;
+};
+void multiply(const SmallProduct& product);
+
+// Gauss-Jordan elimination among the rows that are `free`, on the symmetric matrix that begins at
+// column `first`. The other columns become that matrix's inverse times what they were, and the other
+// rows zero. False if it is not positive definite. The result may overwrite what is given.
+bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, Rows<double> rows);
+
+// Σ aᵢ (bᵢ - originᵢ). The padding may hold anything.
+double dot_from(const double* a, const double* b, const double* origin, Index count);
+
+// result = a + factor · b, for rows that are padded. The result may be either of them.
+inline void combine(const double* a, double factor, const double* b, Index count, double* result) {
+  for (Index at = 0; at < count; at += kMaxDoubles) {
+    std::array<double, kMaxDoubles> part;
+    for (Index i = 0; i < kMaxDoubles; ++i) part[i] = a[at + i] + factor * b[at + i];
+    for (Index i = 0; i < kMaxDoubles; ++i) result[at + i] = part[i];
+  }
+}
+
+// Copies the lower triangle of the leading square to the upper.
+inline void mirror_lower(Rows<double> matrix, Index size) {
+  for (Index i = 1; i < size; ++i) {
+    for (Index j = 0; j < i; ++j) matrix[j][i] = matrix[i][j];
+  }
+}
+
+}  // namespace policysearch
