@@ -29,35 +29,39 @@ class Row:
     against: str | None = None
 
 
-ROWS = {
-    "step-cartpole": Row(5, ("rejax", "envs")),
-    "step-pendulum": Row(5, ("rejax", "envs")),
-    "step-acrobot": Row(5, ("rejax", "envs")),
-    "ppo-wide-pendulum": Row(2, ("rltools", "rejax", "sb3")),
-    "ppo-wide-cartpole": Row(4, ("rejax", "sb3")),
-    "ppo-narrow": Row(2, ("rltools", "rejax", "sb3")),
-    "solve-pendulum-ppo": Row(2, ("rltools",)),
-    "solve-cartpole": Row(4, ("rejax",)),
-    "ppo-odd-48-84": Row(0.7, against="ppo-wide-pendulum"),
-    "ppo-odd-100-40": Row(0.7, against="ppo-wide-pendulum"),
-    "ppo-odd-67-61": Row(0.7, against="ppo-wide-pendulum"),
-    "ppo-python-cartpole": Row(0.7, against="bare-cartpole"),
-    "ppo-python-pendulum": Row(0.7, against="bare-pendulum"),
-    "sac-small": Row(2, ("rltools", "rejax", "sb3")),
-    "td3-small": Row(2, ("rltools", "rejax", "sb3")),
-    "sac-large": Row(1.5, ("rejax", "rltools", "sb3")),
-    "td3-large": Row(1.5, ("rejax", "rltools", "sb3")),
-    "trpo": Row(40, ("sb3",)),
-    "reinforce-lqr": Row(300, ("mushroom",)),
-    "enac-lqr": Row(300, ("mushroom",)),
-    "fisher": Row(1, against="numpy-fisher"),
-    "es-linear": Row(15, ("evosax",)),
-    "es-mlp": Row(4, ("evosax",)),
-    "cma-20": Row(2, ("cma",)),
-    "cma-100": Row(2, ("cma",)),
-    "cma-500": Row(2, ("cma",)),
-    "reps-lqr": Row(300, ("mushroom",)),
-} | {name: Row(3, ("crocoddyl",)) for name in WORKLOADS if name.startswith(("ddp", "lqr"))} | {name: Row() for name in WORKLOADS if name.startswith("online")}
+ROWS = (
+    {
+        "step-cartpole": Row(5, ("rejax", "envs")),
+        "step-pendulum": Row(5, ("rejax", "envs")),
+        "step-acrobot": Row(5, ("rejax", "envs")),
+        "ppo-wide-pendulum": Row(2, ("rltools", "rejax", "sb3")),
+        "ppo-wide-cartpole": Row(4, ("rejax", "sb3")),
+        "ppo-narrow": Row(2, ("rltools", "rejax", "sb3")),
+        "solve-pendulum-ppo": Row(2, ("rltools",)),
+        "solve-cartpole": Row(4, ("rejax",)),
+        "ppo-odd-48-84": Row(0.7, against="ppo-wide-pendulum"),
+        "ppo-odd-100-40": Row(0.7, against="ppo-wide-pendulum"),
+        "ppo-odd-67-61": Row(0.7, against="ppo-wide-pendulum"),
+        "ppo-python-cartpole": Row(0.7, against="bare-cartpole"),
+        "ppo-python-pendulum": Row(0.7, against="bare-pendulum"),
+        "sac-small": Row(2, ("rltools", "rejax", "sb3")),
+        "td3-small": Row(2, ("rltools", "rejax", "sb3")),
+        "sac-large": Row(1.5, ("rejax", "rltools", "sb3")),
+        "td3-large": Row(1.5, ("rejax", "rltools", "sb3")),
+        "trpo": Row(40, ("sb3",)),
+        "reinforce-lqr": Row(300, ("mushroom",)),
+        "enac-lqr": Row(300, ("mushroom",)),
+        "fisher": Row(1, against="numpy-fisher"),
+        "es-linear": Row(15, ("evosax",)),
+        "es-mlp": Row(4, ("evosax",)),
+        "cma-20": Row(2, ("cma",)),
+        "cma-100": Row(2, ("cma",)),
+        "cma-500": Row(2, ("cma",)),
+        "reps-lqr": Row(300, ("mushroom",)),
+    }
+    | {name: Row(3, ("crocoddyl",)) for name in WORKLOADS if name.startswith(("ddp", "lqr"))}
+    | {name: Row() for name in WORKLOADS if name.startswith("online")}
+)
 if has_bfloat16():
     ROWS |= {f"{name}-large-bfloat16": Row(2.5, ("rejax",)) for name in ("sac", "td3")}
 

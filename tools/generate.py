@@ -21,9 +21,12 @@ from numpy.typing import ArrayLike
 from ._agent import Agent, StepAgent
 from ._environments import EnvLike
 from ._files import PathLike
+from ._guided import EpisodeAgent
 from ._policy import Policy
 from ._search import SearchAgent
 from ._spaces import Space
+from .control._costs import CostLike
+from .control._dynamics import DynamicsLike
 
 algorithms: dict[str, type[Agent]]
 '''
@@ -54,7 +57,9 @@ def stub():
     text = STUB_HEAD + f"__all__ = {[cls.__name__ for cls in classes] + ['algorithms']}\n"
     for cls in classes:
         options = "".join(parameter(*row) for row in cls._algorithm.describe_options())
-        if cls._algorithm.is_search:
+        if issubclass(cls, ps.EpisodeAgent):
+            options += "cost: CostLike | None = None, dynamics: DynamicsLike | None = None,"
+        if issubclass(cls, ps.SearchAgent):
             options += (
                 "mean: ArrayLike | None = None, bounds: tuple[ArrayLike, ArrayLike] | None = None,"
             )

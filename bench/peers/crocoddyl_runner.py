@@ -35,8 +35,16 @@ def lqr(nx, nu):
     a = 0.95 * np.eye(nx) + 0.05 * np.sin(i * j + i) / np.sqrt(nx)
     b = 0.1 * np.cos(i * j + j)[:, :nu].copy()
     # The eight-argument form: in 3.2.1 the five-argument one is bound to vectors, not matrices.
-    model = crocoddyl.ActionModelLQR(a, b, np.eye(nx), 0.1 * np.eye(nu), np.zeros((nx, nu)),
-                                     np.zeros(nx), np.zeros(nx), np.zeros(nu))
+    model = crocoddyl.ActionModelLQR(
+        a,
+        b,
+        np.eye(nx),
+        0.1 * np.eye(nu),
+        np.zeros((nx, nu)),
+        np.zeros(nx),
+        np.zeros(nx),
+        np.zeros(nu),
+    )
     return model, np.ones(nx), 0.5
 
 
@@ -66,22 +74,35 @@ def main():
     model, x0, limit = lqr(*LQR_SIZES[name]) if name in LQR_SIZES else unicycle()
     if workload.endswith("-box"):
         model.u_lb, model.u_ub = np.full(model.nu, -limit), np.full(model.nu, limit)
-        solvers = {"BoxDDP": (crocoddyl.SolverBoxDDP, 1000), "BoxFDDP": (crocoddyl.SolverBoxFDDP, 1000)}
+        solvers = {
+            "BoxDDP": (crocoddyl.SolverBoxDDP, 1000),
+            "BoxFDDP": (crocoddyl.SolverBoxFDDP, 1000),
+        }
     else:
         solvers = {"DDP": (crocoddyl.SolverDDP, 1000), "FDDP": (crocoddyl.SolverFDDP, 1000)}
         if name in LQR_SIZES:  # One step is exact; a second pass only confirms it.
             solvers["DDP-one-pass"] = (crocoddyl.SolverDDP, 1)
     results = {
         f"{key}/{start}": measure(*solver, start == "rollout", model, x0)
-        for key, solver in solvers.items() for start in ("rollout", "default")
+        for key, solver in solvers.items()
+        for start in ("rollout", "default")
     }
     lowest = min(result["cost"] for result in results.values())
     accurate = [key for key in results if results[key]["cost"] <= lowest * (1 + 1e-6)]
     best = max(accurate, key=lambda key: results[key]["rate"])
-    print(json.dumps({
-        "peer": "crocoddyl", "version": crocoddyl.__version__, "workload": workload,
-        "unit": "solves/s", **results[best], "solver": best, "all": results,
-    }))
+    print(
+        json.dumps(
+            {
+                "peer": "crocoddyl",
+                "version": crocoddyl.__version__,
+                "workload": workload,
+                "unit": "solves/s",
+                **results[best],
+                "solver": best,
+                "all": results,
+            }
+        )
+    )
 
 
 if __name__ == "__main__":

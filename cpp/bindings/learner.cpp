@@ -5,6 +5,7 @@
 #include "bindings/codec.hpp"
 #include "bindings/turn.hpp"
 #include "policysearch/base/error.hpp"
+#include "policysearch/learner/episode_learner.hpp"
 #include "policysearch/learner/step_learner.hpp"
 #include "policysearch/registry.hpp"
 
@@ -47,10 +48,10 @@ py::object explore(Agent& agent, const Codec& observations, const Codec& actions
   return actions.write(chosen.view(), seen.batched);
 }
 
-py::object metrics_of(Agent& agent, FunctionRef<Metrics(StepLearner&)> work) {
+template <class Kind = StepLearner>
+py::object metrics_of(Agent& agent, const auto& work) {
   Metrics metrics;
-  agent.call<StepLearner>(
-      [&](StepLearner& learner) { without_gil([&] { metrics = work(learner); }); });
+  agent.call<Kind>([&](Kind& learner) { without_gil([&] { metrics = work(learner); }); });
   return metrics.empty() ? py::object(py::none()) : to_dict(metrics);
 }
 
@@ -69,6 +70,19 @@ py::object observe(Agent& agent, const Codec& observations, py::handle reward,
 
 py::object update(Agent& agent) {
   return metrics_of(agent, [](StepLearner& learner) { return learner.update(); });
+}
+
+void add_episode(Agent& agent, const Codec& observations, const Codec& actions, py::handle seen,
+                 py::handle taken) {
+  const Values visited = observations.flatten(seen, "observations");
+  const Values applied = actions.flatten(taken, "actions");
+  agent.call<EpisodeLearner>(
+      [&](EpisodeLearner& learner) { learner.add_episode(visited.rows, applied.rows); });
+}
+
+py::object update_from_episodes(Agent& agent) {
+  return metrics_of<EpisodeLearner>(agent,
+                                    [](EpisodeLearner& learner) { return learner.update(); });
 }
 
 py::list describe_options(const Algorithm& algorithm) {
@@ -112,8 +126,7 @@ void bind_learner(py::module_& module) {
       .def_readonly("name", &Algorithm::name)
       .def_readonly("summary", &Algorithm::summary)
       .def_property_readonly(
-          "is_search",
-          [](const Algorithm& algorithm) { return algorithm.kind == Algorithm::kSearch; })
+          "kind", [](const Algorithm& algorithm) { return static_cast<int>(algorithm.kind); })
       .def_readonly("default_steps", &Algorithm::default_steps)
       .def("describe_options", &describe_options)
       .def("parse_option", &parse_option);
@@ -160,6 +173,8 @@ void bind_learner(py::module_& module) {
       .def("act", &explore)
       .def("observe", &observe)
       .def("update", &update)
+      .def("add_episode", &add_episode)
+      .def("update_from_episodes", &update_from_episodes)
       .def_property_readonly("update_due", [](Agent& agent) {
         return agent.call<StepLearner>(&StepLearner::update_due);
       });

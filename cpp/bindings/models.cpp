@@ -15,9 +15,11 @@ struct Functions {
 };
 
 // The arguments are copies, which the function may change or keep.
-py::object call_at(const py::object& function, Dimensions dimensions, const double* point, bool terminal = false) {
+py::object call_at(const py::object& function, Dimensions dimensions, const double* point,
+                   bool terminal = false) {
   const Array<double> x(dimensions.states, point);
-  return terminal ? function(x) : function(x, Array<double>(dimensions.controls, point + dimensions.states));
+  return terminal ? function(x)
+                  : function(x, Array<double>(dimensions.controls, point + dimensions.states));
 }
 
 // Writes `rows` rows of `columns` numbers. Axes of length 1 may be there or not.
@@ -25,16 +27,21 @@ void take(py::handle value, std::string_view name, Index rows, Index columns, Ro
   const Array<double> array = numbers(value, name);
   const bool fits = rows == 1 || columns == 1 || (array.ndim() == 2 && array.shape(0) == rows);
   if (array.size() != rows * columns || !fits) {
-    fail("The ", name, " must have shape ", rows == 1 ? message("(", columns, ",)") : message("(", rows, ", ", columns, ")"),
+    fail("The ", name, " must have shape ",
+         rows == 1 ? message("(", columns, ",)") : message("(", rows, ", ", columns, ")"),
          ", but has ", shape_text({array.shape(), static_cast<std::size_t>(array.ndim())}), ".");
   }
-  for (Index row = 0; row < rows; ++row) copy_row(array.data() + row * columns, columns, target[row]);
+  for (Index row = 0; row < rows; ++row)
+    copy_row(array.data() + row * columns, columns, target[row]);
 }
 
-Rows<double> corner(Rows<double> matrix, Index row, Index column) { return {matrix[row] + column, 0, matrix.columns}; }
+Rows<double> corner(Rows<double> matrix, Index row, Index column) {
+  return {matrix[row] + column, 0, matrix.columns};
+}
 
 py::tuple parts(const py::object& result, std::size_t count, std::string_view contents) {
-  if ((!py::isinstance<py::tuple>(result) && !py::isinstance<py::list>(result)) || py::len(result) != count) {
+  if ((!py::isinstance<py::tuple>(result) && !py::isinstance<py::list>(result)) ||
+      py::len(result) != count) {
     fail("The function for derivatives must return ", contents, ".");
   }
   return result;
@@ -44,17 +51,20 @@ py::tuple parts(const py::object& result, std::size_t count, std::string_view co
 void take_jacobians(const py::object& result, Dimensions dimensions, Rows<double> rows) {
   const py::tuple pair = parts(result, 2, "the two Jacobians, by x and by u");
   take(pair[0], "Jacobian by x", rows.rows, dimensions.states, rows);
-  take(pair[1], "Jacobian by u", rows.rows, dimensions.controls, corner(rows, 0, dimensions.states));
+  take(pair[1], "Jacobian by u", rows.rows, dimensions.controls,
+       corner(rows, 0, dimensions.states));
 }
 
 class PythonDynamics final : public Dynamics {
  public:
-  PythonDynamics(Dimensions dimensions, const py::tuple& functions) : Dynamics(dimensions, {.concurrent = false}), functions_(functions) {}
+  PythonDynamics(Dimensions dimensions, const py::tuple& functions)
+      : Dynamics(dimensions, {.concurrent = false}), functions_(functions) {}
 
   void step(Rows<const double> points, Rows<double> next) const override {
     const py::gil_scoped_acquire gil;
     for (Index row = 0; row < points.rows; ++row) {
-      take(call_at(*functions_.value, dimensions(), points[row]), "next state from the dynamics", 1, dimensions().states, corner(next, row, 0));
+      take(call_at(*functions_.value, dimensions(), points[row]), "next state from the dynamics", 1,
+           dimensions().states, corner(next, row, 0));
     }
   }
 
@@ -74,8 +84,11 @@ class PythonDynamics final : public Dynamics {
 // The running and the terminal part of a cost.
 class Stages {
  protected:
-  Stages(const py::tuple& running, const py::tuple& terminal) : running_(running), terminal_(terminal) {}
-  const Functions& of(const Stretch& stretch) const { return stretch.terminal ? terminal_ : running_; }
+  Stages(const py::tuple& running, const py::tuple& terminal)
+      : running_(running), terminal_(terminal) {}
+  const Functions& of(const Stretch& stretch) const {
+    return stretch.terminal ? terminal_ : running_;
+  }
 
  private:
   Functions running_;
@@ -92,18 +105,22 @@ class PythonCost final : public Cost, Stages {
     const py::object& function = *of(stretch).value;
     std::fill_n(values, stretch.points.rows, 0);
     for (Index row = 0; !function.is_none() && row < stretch.points.rows; ++row) {
-      take(call_at(function, dimensions(), stretch.points[row], stretch.terminal), "cost", 1, 1, {values + row, 1, 1});
+      take(call_at(function, dimensions(), stretch.points[row], stretch.terminal), "cost", 1, 1,
+           {values + row, 1, 1});
     }
   }
 
-  void expand(const Stretch& stretch, Rows<double> gradients, Rows<double> hessians) const override {
+  void expand(const Stretch& stretch, Rows<double> gradients,
+              Rows<double> hessians) const override {
     const py::gil_scoped_acquire gil;
     const py::object& function = *of(stretch).derivatives;
     if (function.is_none()) return Cost::expand(stretch, gradients, hessians);
     const auto [n, m] = dimensions();
     for (Index row = 0; row < stretch.points.rows; ++row) {
-      const py::object result = call_at(function, dimensions(), stretch.points[row], stretch.terminal);
-      const py::tuple given = stretch.terminal ? parts(result, 2, "(l_x, l_xx)") : parts(result, 5, "(l_x, l_u, l_xx, l_uu, l_ux)");
+      const py::object result =
+          call_at(function, dimensions(), stretch.points[row], stretch.terminal);
+      const py::tuple given = stretch.terminal ? parts(result, 2, "(l_x, l_xx)")
+                                               : parts(result, 5, "(l_x, l_u, l_xx, l_uu, l_ux)");
       const ScratchRows hessian(n + m, hessians.columns);
       std::ranges::fill(hessian.flat(), 0);
       std::fill_n(gradients[row], gradients.columns, 0);
@@ -131,14 +148,18 @@ class PythonResidual final : public ResidualCost, Stages {
     const py::gil_scoped_acquire gil;
     const py::object& function = *of(stretch).value;
     Index& known = counts_[stretch.terminal ? 1 : 0];
-    if (known == 0 && !function.is_none()) known = numbers(call_at(function, dimensions(), stretch.points[0], stretch.terminal), "residual").size();
+    if (known == 0 && !function.is_none())
+      known =
+          numbers(call_at(function, dimensions(), stretch.points[0], stretch.terminal), "residual")
+              .size();
     return known;
   }
 
   void residuals(const Stretch& stretch, Rows<double> residuals) const override {
     const py::gil_scoped_acquire gil;
     for (Index row = 0; row < stretch.points.rows; ++row) {
-      take(call_at(*of(stretch).value, dimensions(), stretch.points[row], stretch.terminal), "residual", 1, count(stretch), corner(residuals, row, 0));
+      take(call_at(*of(stretch).value, dimensions(), stretch.points[row], stretch.terminal),
+           "residual", 1, count(stretch), corner(residuals, row, 0));
     }
   }
 
@@ -147,9 +168,12 @@ class PythonResidual final : public ResidualCost, Stages {
     const py::object& function = *of(stretch).derivatives;
     if (function.is_none()) return ResidualCost::linearize(stretch, jacobians);
     for (Index row = 0; row < stretch.points.rows; ++row) {
-      const py::object result = call_at(function, dimensions(), stretch.points[row], stretch.terminal);
-      const Rows<double> rows = jacobians.slice(Range{0, jacobians.rows}.piece(row, count(stretch)));
-      stretch.terminal ? take(result, "Jacobian by x", rows.rows, dimensions().states, rows) : take_jacobians(result, dimensions(), rows);
+      const py::object result =
+          call_at(function, dimensions(), stretch.points[row], stretch.terminal);
+      const Rows<double> rows =
+          jacobians.slice(Range{0, jacobians.rows}.piece(row, count(stretch)));
+      stretch.terminal ? take(result, "Jacobian by x", rows.rows, dimensions().states, rows)
+                       : take_jacobians(result, dimensions(), rows);
     }
   }
 
@@ -159,7 +183,8 @@ class PythonResidual final : public ResidualCost, Stages {
 Table<double> point_of(Dimensions dimensions, py::handle x, py::handle u) {
   Table<double> point(1, dimensions.width());
   take(x, "state", 1, dimensions.states, point.view());
-  if (!u.is_none()) take(u, "control", 1, dimensions.controls, corner(point.view(), 0, dimensions.states));
+  if (!u.is_none())
+    take(u, "control", 1, dimensions.controls, corner(point.view(), 0, dimensions.states));
   return point;
 }
 
@@ -173,7 +198,8 @@ py::array jacobian_at(const Dynamics& dynamics, py::handle x, py::handle u, bool
   const Dimensions dimensions = dynamics.dimensions();
   const Table<double> point = point_of(dimensions, x, u);
   Table<double> jacobian(dimensions.states, dimensions.width());
-  by_differences ? dynamics.Dynamics::linearize(point.view(), jacobian.view()) : dynamics.linearize(point.view(), jacobian.view());
+  by_differences ? dynamics.Dynamics::linearize(point.view(), jacobian.view())
+                 : dynamics.linearize(point.view(), jacobian.view());
   return columns_of(jacobian.view(), {0, dimensions.size()});
 }
 
@@ -190,7 +216,8 @@ py::array expansion_at(const Cost& cost, py::handle x, py::handle u, bool by_dif
   const Stretch stretch{point.view(), 0, u.is_none()};
   Table<double> rows(size + 1, point.columns());
   const Rows<double> gradient = rows.slice({size, size + 1});
-  by_differences ? cost.Cost::expand(stretch, gradient, rows.slice({0, size})) : cost.expand(stretch, gradient, rows.slice({0, size}));
+  by_differences ? cost.Cost::expand(stretch, gradient, rows.slice({0, size}))
+                 : cost.expand(stretch, gradient, rows.slice({0, size}));
   return columns_of(rows.view(), {0, size});
 }
 
@@ -198,32 +225,45 @@ py::array expansion_at(const Cost& cost, py::handle x, py::handle u, bool by_dif
 
 void bind_models(py::module_& module) {
   py::classh<Dynamics>(module, "Dynamics")
-      .def_static("linear", [](const Array<double>& a, const Array<double>& b, const Array<double>& offset) -> std::shared_ptr<Dynamics> {
-        return std::make_shared<LinearDynamics>(rows_of(a), rows_of(b), flat(offset));
-      })
-      .def_static("python", [](Index n, Index m, const py::tuple& functions) -> std::shared_ptr<Dynamics> {
-        return std::make_shared<PythonDynamics>(Dimensions{n, m}, functions);
-      })
-      .def_property_readonly("sizes", [](const Dynamics& dynamics) { return std::pair(dynamics.dimensions().states, dynamics.dimensions().controls); })
+      .def_static("linear",
+                  [](const Array<double>& a, const Array<double>& b,
+                     const Array<double>& offset) -> std::shared_ptr<Dynamics> {
+                    return std::make_shared<LinearDynamics>(rows_of(a), rows_of(b), flat(offset));
+                  })
+      .def_static("python",
+                  [](Index n, Index m, const py::tuple& functions) -> std::shared_ptr<Dynamics> {
+                    return std::make_shared<PythonDynamics>(Dimensions{n, m}, functions);
+                  })
+      .def_property_readonly("sizes",
+                             [](const Dynamics& dynamics) {
+                               return std::pair(dynamics.dimensions().states,
+                                                dynamics.dimensions().controls);
+                             })
       .def("step", &step_once)
       .def("jacobian", &jacobian_at);
 
   py::classh<Cost>(module, "Cost")
-      .def_static("python", [](Index n, Index m, const py::tuple& running, const py::tuple& terminal, bool residual) -> std::shared_ptr<Cost> {
-        if (residual) return std::make_shared<PythonResidual>(Dimensions{n, m}, running, terminal);
-        return std::make_shared<PythonCost>(Dimensions{n, m}, running, terminal);
-      })
-      .def_property_readonly("gauss_newton", [](const Cost& cost) { return cost.traits().gauss_newton; })
+      .def_static("python",
+                  [](Index n, Index m, const py::tuple& running, const py::tuple& terminal,
+                     bool residual) -> std::shared_ptr<Cost> {
+                    if (residual)
+                      return std::make_shared<PythonResidual>(Dimensions{n, m}, running, terminal);
+                    return std::make_shared<PythonCost>(Dimensions{n, m}, running, terminal);
+                  })
+      .def_property_readonly("gauss_newton",
+                             [](const Cost& cost) { return cost.traits().gauss_newton; })
       .def("value", &cost_at)
       .def("expansion", &expansion_at);
 
   py::classh<QuadraticCost, Cost>(module, "QuadraticCost")
-      .def(py::init([](const Array<double>& q, const Array<double>& r, const Array<double>& terminal, const Array<double>& goal, const Array<double>& control_goal) {
-        auto cost = std::make_unique<QuadraticCost>(rows_of(q), rows_of(r), rows_of(terminal));
-        cost->set_goal(rows_of(goal));
-        cost->set_control_goal(flat(control_goal));
-        return cost;
-      }));
+      .def(
+          py::init([](const Array<double>& q, const Array<double>& r, const Array<double>& terminal,
+                      const Array<double>& goal, const Array<double>& control_goal) {
+            auto cost = std::make_unique<QuadraticCost>(rows_of(q), rows_of(r), rows_of(terminal));
+            cost->set_goal(rows_of(goal));
+            cost->set_control_goal(flat(control_goal));
+            return cost;
+          }));
 
   py::classh<Physics, Dynamics>(module, "Physics")
       .def_property_readonly("cost", &Physics::cost)

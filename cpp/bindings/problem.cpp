@@ -153,6 +153,7 @@ Problem python_problem(const py::object& object, std::optional<Index> count, Ind
 void bind_problem(py::module_& module) {
   py::class_<Problem>(module, "Problem")
       .def(py::init<>())
+      .def(py::init<const Problem&>())
       .def(
           py::init([](Spaces spaces) { return Problem{std::move(spaces), nullptr, std::nullopt}; }))
       .def_static("native", [](const std::string& id) { return native_task(id).problem(); })

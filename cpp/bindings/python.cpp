@@ -46,14 +46,16 @@ Array<double> checked_array(Index rows, Index columns, std::string_view what,
 
 Rows<const double> rows_of(const Array<double>& array) {
   Rows<const double> rows{array.data(), 1, 1};
-  for (Index axis = 0; axis < array.ndim(); ++axis) rows.rows *= std::exchange(rows.columns, array.shape(axis));
+  for (Index axis = 0; axis < array.ndim(); ++axis)
+    rows.rows *= std::exchange(rows.columns, array.shape(axis));
   return rows;
 }
 
 py::array columns_of(Rows<const double> rows, Range columns) {
   Array<double> array({rows.rows, columns.size()});
   double* target = array.mutable_data();
-  for (Index row = 0; row < rows.rows; ++row) copy_row(rows[row] + columns.begin, columns.size(), target + row * columns.size());
+  for (Index row = 0; row < rows.rows; ++row)
+    copy_row(rows[row] + columns.begin, columns.size(), target + row * columns.size());
   return array;
 }
 

@@ -3,6 +3,7 @@
 #include "policysearch/base/error.hpp"
 #include "policysearch/episodic/rules.hpp"
 #include "policysearch/gradient/rules.hpp"
+#include "policysearch/guided/rules.hpp"
 #include "policysearch/tabular/rules.hpp"
 
 namespace policysearch {
@@ -38,6 +39,8 @@ const std::vector<Algorithm>& algorithms() {
       cmaes(),
       nelder_mead(),
       simulated_annealing(),
+      gps(),
+      mdgps(),
   };
   return table;
 }
@@ -62,9 +65,9 @@ std::unique_ptr<Learner> load_learner(const State& state, Problem problem, int t
   saved.spaces.require_match(problem.spaces, "the checkpoint");
   const Algorithm& algorithm = find_algorithm(saved.algorithm);
   auto learner = algorithm.make(
-      algorithm,
-      {std::move(problem), options_from(state, algorithm), saved.seed, threads,
-       saved.spaces.empty() ? std::nullopt : std::optional(policy_from(state)), saved.search});
+      algorithm, {std::move(problem), options_from(state, algorithm), saved.seed, threads,
+                  saved.spaces.empty() ? std::nullopt : std::optional(policy_from(state)),
+                  saved.search, true});
   learner->restore(state);
   return learner;
 }

@@ -9,6 +9,7 @@ from ._core import MemoryLimitError, NumericalError, OptionError, __version__
 from ._critic import Critic
 from ._dmp import DMP, Trajectory
 from ._evaluation import Evaluation, evaluate
+from ._guided import EpisodeAgent
 from ._history import History
 from ._loading import load
 from ._native import make, make_vec, register_tasks as _register_tasks
@@ -23,6 +24,7 @@ __all__ = [
     "Collector",
     "Controller",
     "Critic",
+    "EpisodeAgent",
     "Evaluation",
     "History",
     "MemoryLimitError",

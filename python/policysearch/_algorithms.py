@@ -5,6 +5,7 @@ import textwrap
 from . import _core
 from ._agent import Agent, StepAgent
 from ._config import ALGORITHMS
+from ._guided import EpisodeAgent
 from ._search import SearchAgent
 
 
@@ -20,7 +21,7 @@ def _make_class(algorithm: _core.Algorithm) -> type[Agent]:
         "__doc__": f"{algorithm.summary}\n\nOptions:\n{options}",
         "__module__": __package__,
     }
-    return type(algorithm.name, (SearchAgent if algorithm.is_search else StepAgent,), members)
+    return type(algorithm.name, ((StepAgent, SearchAgent, EpisodeAgent)[algorithm.kind],), members)
 
 
 algorithms = {name: _make_class(algorithm) for name, algorithm in ALGORITHMS.items()}

@@ -73,12 +73,22 @@ class Dynamics:
 class Cost:
     gauss_newton: bool
     @staticmethod
-    def python(states: int, controls: int, running: object, terminal: object, residual: bool, /) -> Cost: ...
+    def python(
+        states: int, controls: int, running: object, terminal: object, residual: bool, /
+    ) -> Cost: ...
     def value(self, x: object, u: object, step: int, /) -> float: ...
     def expansion(self, x: object, u: object, by_differences: bool, /) -> _Doubles: ...
 
 class QuadraticCost(Cost):
-    def __init__(self, q: _Doubles, r: _Doubles, terminal: _Doubles, goal: _Doubles, control_goal: _Doubles, /) -> None: ...
+    def __init__(
+        self,
+        q: _Doubles,
+        r: _Doubles,
+        terminal: _Doubles,
+        goal: _Doubles,
+        control_goal: _Doubles,
+        /,
+    ) -> None: ...
 
 class Physics(Dynamics):
     cost: Cost
@@ -94,7 +104,17 @@ class Plan:
     def gains(self) -> _Doubles: ...
 
 class Planner:
-    def __init__(self, dynamics: Dynamics, cost: Cost, horizon: int, low: list[float], high: list[float], iterations: int, tolerance: float, /) -> None: ...
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        cost: Cost,
+        horizon: int,
+        low: list[float],
+        high: list[float],
+        iterations: int,
+        tolerance: float,
+        /,
+    ) -> None: ...
     def solve(self, starts: _Doubles, controls: _Doubles | None, /) -> list[Plan]: ...
     def policy(self, plan: Plan, temperature: float, /) -> Policy: ...
 
@@ -105,7 +125,16 @@ class Mpc:
     def reset(self, controls: _Doubles | None, /) -> None: ...
     def plan(self) -> Plan: ...
 
-def lqr(states: int, controls: int, horizon: int | None, jacobians: _Doubles, offsets: _Doubles, hessians: _Doubles, gradients: _Doubles, /) -> tuple[_Doubles, _Doubles, _Doubles, _Doubles]: ...
+def lqr(
+    states: int,
+    controls: int,
+    horizon: int | None,
+    jacobians: _Doubles,
+    offsets: _Doubles,
+    hessians: _Doubles,
+    gradients: _Doubles,
+    /,
+) -> tuple[_Doubles, _Doubles, _Doubles, _Doubles]: ...
 
 class Problem:
     physics: Physics | None
@@ -114,7 +143,7 @@ class Problem:
     spaces: Spaces
     fixed_count: int | None
     has_environment: bool
-    def __init__(self, spaces: Spaces = ..., /) -> None: ...
+    def __init__(self, source: Spaces | Problem = ..., /) -> None: ...
     @staticmethod
     def native(env_id: str, /) -> Problem: ...
     @staticmethod
@@ -221,7 +250,7 @@ class Sampler:
 class Algorithm:
     name: str
     summary: str
-    is_search: bool
+    kind: int
     default_steps: int
     def describe_options(self) -> list[tuple[str, str, Any, str, tuple[str, ...], str]]:
         """Each option's name, type, default, valid values, choices and help."""
@@ -261,6 +290,10 @@ class Learner:
     def policy(self) -> Policy: ...
     def state(self) -> State: ...
     def lose_track(self) -> None: ...
+    def add_episode(
+        self, observations: Codec, actions: Codec, seen: object, taken: object, /
+    ) -> None: ...
+    def update_from_episodes(self) -> _Metrics | None: ...
     def iterate(self, record: Callable[[list[float]], object], /) -> None: ...
     def act(self, observations: Codec, actions: Codec, observation: object, /) -> Any: ...
     def observe(

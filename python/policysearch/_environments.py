@@ -99,7 +99,7 @@ class Task:
     def of(cls, env: EnvLike, *, one_copy: bool = False) -> "Task":
         """`one_copy` is for work that gains nothing from more Python environments than one."""
         if isinstance(env, NativeProblem):
-            return cls(env._problem)
+            return cls(_core.Problem(env._problem))
         env_id = env if isinstance(env, str) else None
         if env_id in TASKS:
             return cls(_core.Problem.native(env_id), env_id)

@@ -10,7 +10,10 @@ from ._algorithms import algorithms
 from ._arguments import as_threads
 from ._environments import EnvLike, Task
 from ._files import PathLike, blaming, read_state
+from ._guided import with_model
 from ._policy import Policy
+from .control._costs import CostLike
+from .control._dynamics import DynamicsLike
 
 
 def load_policy(path: PathLike) -> Policy:
@@ -28,12 +31,18 @@ def _policy_in(state: _core.State, path: PathLike) -> Policy:
 
 
 def load(
-    path: PathLike, env: EnvLike | None = None, *, threads: SupportsIndex | None = None
+    path: PathLike,
+    env: EnvLike | None = None,
+    *,
+    threads: SupportsIndex | None = None,
+    cost: CostLike | None = None,
+    dynamics: DynamicsLike | None = None,
 ) -> Any:
     """Opens a saved Policy, or a checkpoint as an Agent that goes on where it stopped.
 
     A checkpoint finds its task by a registered id. For any other, give `env`; without it the agent
     has its policy but cannot `learn`. Loading runs and imports nothing that the file names.
+    A guided agent needs its `dynamics` again, and a `cost` that is not a Quadratic.
     """
     state = read_state(path)
     if state.metadata.get("kind") == "search" and env is None:
@@ -45,6 +54,8 @@ def load(
     task = Task(_core.Problem(policy._spaces), policy.env_id) if env is None else Task.of(env)
     with blaming(path):
         policy._spaces.require_match(task.problem.spaces, "its policy")
+    if is_checkpoint and (cost is not None or dynamics is not None):
+        task = with_model(task, cost, dynamics)
     return _agent_in(state, path, task, threads) if is_checkpoint else policy
 
 

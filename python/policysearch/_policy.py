@@ -123,7 +123,9 @@ class Controller:
 
     def __call__(self, observation: Any = None) -> Any:
         coded = self._coded
-        action = coded.act_at(self.steps, observation) if self._has_clock else coded.act(observation)
+        action = (
+            coded.act_at(self.steps, observation) if self._has_clock else coded.act(observation)
+        )
         self.steps += 1
         return action
 

@@ -66,6 +66,12 @@ class Table {
     resize(rows);
   }
 
+  // They must be as wide, and not its own.
+  void append(Rows<const T> more) {
+    resize(rows_ + more.rows);
+    std::ranges::copy(more.flat(), (*this)[rows_ - more.rows]);
+  }
+
  private:
   [[gnu::noinline]] void grow(Index size) {
     values_.resize(std::max(size, std::ssize(values_) * 3 / 2));

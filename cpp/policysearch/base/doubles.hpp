@@ -11,25 +11,36 @@ inline constexpr Index kDoubles = eigen::packet_traits<double>::size;
 
 inline Doubles load(const double* from) { return eigen::ploadu<Doubles::Packet>(from); }
 inline void store(double* to, Doubles value) { eigen::pstoreu(to, value.packet); }
-inline Doubles fma(Doubles a, Doubles b, Doubles c) { return eigen::pmadd(a.packet, b.packet, c.packet); }
-inline Doubles select(DoubleMask mask, Doubles yes, Doubles no) { return eigen::pselect(mask.bits, yes.packet, no.packet); }
-inline Doubles zero_unless(DoubleMask mask, Doubles value) { return eigen::pand(mask.bits, value.packet); }
+inline Doubles fma(Doubles a, Doubles b, Doubles c) {
+  return eigen::pmadd(a.packet, b.packet, c.packet);
+}
+inline Doubles select(DoubleMask mask, Doubles yes, Doubles no) {
+  return eigen::pselect(mask.bits, yes.packet, no.packet);
+}
+inline Doubles zero_unless(DoubleMask mask, Doubles value) {
+  return eigen::pand(mask.bits, value.packet);
+}
 // NaN in the first passes through.
 inline Doubles min(Doubles a, Doubles b) { return select(b < a, b, a); }
 inline Doubles max(Doubles a, Doubles b) { return select(a < b, b, a); }
-inline Doubles clamp(Doubles value, Doubles low, Doubles high) { return min(max(value, low), high); }
+inline Doubles clamp(Doubles value, Doubles low, Doubles high) {
+  return min(max(value, low), high);
+}
 inline Doubles floor(Doubles x) { return eigen::pfloor(x.packet); }
 inline Doubles sqrt(Doubles x) { return eigen::psqrt(x.packet); }
 inline Doubles exp(Doubles x) { return eigen::pexp(x.packet); }
 inline double sum(Doubles x) { return eigen::predux(x.packet); }
-inline DoubleMask first_doubles(Index count) { return Doubles(eigen::plset<Doubles::Packet>(0.0)) < Doubles(count); }
+inline DoubleMask first_doubles(Index count) {
+  return Doubles(eigen::plset<Doubles::Packet>(0.0)) < Doubles(count);
+}
 
 // One number from each of the first `count` rows. The other lanes repeat the last.
 inline Doubles gather(const double* first, Index stride, Index count) {
   if (count == 1) return *first;
   Doubles::Packet lanes;
 #pragma GCC unroll 8
-  for (Index lane = 0; lane < kDoubles; ++lane) lanes[lane] = first[std::min(lane, count - 1) * stride];
+  for (Index lane = 0; lane < kDoubles; ++lane)
+    lanes[lane] = first[std::min(lane, count - 1) * stride];
   return lanes;
 }
 
@@ -44,12 +55,14 @@ template <int kFirstPower>
 Doubles sinusoid(Doubles x) {
   constexpr auto kTerms = [] {
     std::array<double, 12> terms{1};
-    for (int i = 1; i < 12; ++i) terms[i] = -terms[i - 1] / ((2 * i + kFirstPower) * (2 * i + kFirstPower - 1));
+    for (int i = 1; i < 12; ++i)
+      terms[i] = -terms[i - 1] / ((2 * i + kFirstPower) * (2 * i + kFirstPower - 1));
     return terms;
   }();
   constexpr double kRounder = 0x1.8p52;
   const Doubles k = fma(x, std::numbers::inv_pi, kRounder) - kRounder;
-  const Doubles r = fma(k, -1.2246467991473532e-16, fma(k, -0x1.10b46p-25, fma(k, -0x1.921fb5p1, x)));
+  const Doubles r =
+      fma(k, -1.2246467991473532e-16, fma(k, -0x1.10b46p-25, fma(k, -0x1.921fb5p1, x)));
   const Doubles sign = fma(floor(0.5 * k), 4, fma(k, -2, 1));
   const Doubles square = r * r;
   const Doubles fourth = square * square;

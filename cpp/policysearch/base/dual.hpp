@@ -15,10 +15,16 @@ struct Dual {
   Dual(T at, T along) : value(at), slope(along) {}
   Dual(double constant) : value(constant), slope(0.0) {}
 
-  friend Dual operator+(const Dual& a, const Dual& b) { return {a.value + b.value, a.slope + b.slope}; }
-  friend Dual operator-(const Dual& a, const Dual& b) { return {a.value - b.value, a.slope - b.slope}; }
+  friend Dual operator+(const Dual& a, const Dual& b) {
+    return {a.value + b.value, a.slope + b.slope};
+  }
+  friend Dual operator-(const Dual& a, const Dual& b) {
+    return {a.value - b.value, a.slope - b.slope};
+  }
   friend Dual operator-(const Dual& a) { return {-a.value, -a.slope}; }
-  friend Dual operator*(const Dual& a, const Dual& b) { return {a.value * b.value, a.slope * b.value + a.value * b.slope}; }
+  friend Dual operator*(const Dual& a, const Dual& b) {
+    return {a.value * b.value, a.slope * b.value + a.value * b.slope};
+  }
   friend Dual operator*(const Dual& a, double b) { return {a.value * b, a.slope * b}; }
   friend Dual operator*(double a, const Dual& b) { return b * a; }
   friend Dual operator/(const Dual& a, const Dual& b) {
@@ -38,7 +44,9 @@ struct Dual {
   // At a tie, the slope is that of the first.
   friend Dual min(const Dual& a, const Dual& b) { return select(b < a, b, a); }
   friend Dual max(const Dual& a, const Dual& b) { return select(a < b, b, a); }
-  friend Dual clamp(const Dual& x, const Dual& low, const Dual& high) { return min(max(x, low), high); }
+  friend Dual clamp(const Dual& x, const Dual& low, const Dual& high) {
+    return min(max(x, low), high);
+  }
 
   friend Dual floor(const Dual& x) { return {floor(x.value), 0.0}; }
   friend Dual sin(const Dual& x) { return {sin(x.value), cos(x.value) * x.slope}; }

@@ -87,7 +87,9 @@ inline Floats max(Floats a, Floats b) { return eigen::pmax(a.packet, b.packet); 
 inline Floats clamp(Floats value, Floats low, Floats high) { return min(max(value, low), high); }
 inline Floats abs(Floats x) { return eigen::pabs(x.packet); }
 // See systems/system.hpp.
-inline Floats clip_control(Floats value, double low, double high) { return clamp(value, low, high); }
+inline Floats clip_control(Floats value, double low, double high) {
+  return clamp(value, low, high);
+}
 inline Floats floor(Floats x) { return eigen::pfloor(x.packet); }
 inline Floats sqrt(Floats x) { return eigen::psqrt(x.packet); }
 inline Floats exp(Floats x) { return eigen::pexp(x.packet); }

@@ -29,7 +29,9 @@ void multiply_block(const SmallProduct& product, Index row, Index column) {
   const double* a = first + row * down;
   const double* b = product.b.data + column;
   for (Index k = product.b.rows; k > 0; --k, a += across, b += product.b.columns) {
-    for_each_sum([&, down = down](Index i, Index j, Doubles& sum) { sum = fma(Doubles(a[i * down]), load(b + j), sum); });
+    for_each_sum([&, down = down](Index i, Index j, Doubles& sum) {
+      sum = fma(Doubles(a[i * down]), load(b + j), sum);
+    });
   }
   const Rows<double> c = product.c;
   for_each_sum([&](Index i, Index j, Doubles& sum) { store(c[row + i] + column + j, sum); });
@@ -43,7 +45,8 @@ constexpr auto block_table(std::index_sequence<kShapes...> /*shapes*/) {
 }  // namespace
 
 void multiply(const SmallProduct& product) {
-  static constexpr auto kBlocks = block_table(std::make_index_sequence<kBlockRows * kBlockPackets>());
+  static constexpr auto kBlocks =
+      block_table(std::make_index_sequence<kBlockRows * kBlockPackets>());
   for (Index row = 0; row < product.c.rows; row += kBlockRows) {
     const Index rows = std::min(kBlockRows, product.c.rows - row);
     const Index columns = product.lower ? std::min(product.columns, row + rows) : product.columns;
@@ -59,21 +62,24 @@ void multiply(const SmallProduct& product) {
 
 bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, Rows<double> rows) {
   for (Index j = 0; j < rows.rows; ++j) {
-    if (free[j] == 0) continue;
+    if (free != nullptr && free[j] == 0) continue;
     const double diagonal = given[j][first + j];
     if (!(diagonal > 0)) return false;
     const Doubles scale = 1 / diagonal;
     double* pivot = rows[j];
-    for (Index at = 0; at < rows.columns; at += kDoubles) store(pivot + at, load(given[j] + at) * scale);
+    for (Index at = 0; at < rows.columns; at += kDoubles)
+      store(pivot + at, load(given[j] + at) * scale);
     for (Index i = 0; i < rows.rows; ++i) {
       if (i == j) continue;
       const Doubles factor = -given[i][first + j];
-      for (Index at = 0; at < rows.columns; at += kDoubles) store(rows[i] + at, fma(factor, load(pivot + at), load(given[i] + at)));
+      for (Index at = 0; at < rows.columns; at += kDoubles)
+        store(rows[i] + at, fma(factor, load(pivot + at), load(given[i] + at)));
     }
     given = rows;
   }
-  for (Index j = 0; j < rows.rows; ++j) {
-    for (Index at = 0; free[j] == 0 && at < rows.columns; at += kDoubles) store(rows[j] + at, Doubles(0));
+  for (Index j = 0; free != nullptr && j < rows.rows; ++j) {
+    for (Index at = 0; free[j] == 0 && at < rows.columns; at += kDoubles)
+      store(rows[j] + at, Doubles(0));
   }
   return true;
 }
@@ -87,7 +93,8 @@ double dot_from(const double* a, const double* b, const double* origin, Index co
   }
   Doubles total = 0;
   for (Index at = 0; at < count; at += kDoubles) {
-    total += zero_unless(first_doubles(count - at), load(a + at) * (load(b + at) - load(origin + at)));
+    total +=
+        zero_unless(first_doubles(count - at), load(a + at) * (load(b + at) - load(origin + at)));
   }
   return sum(total);
 }

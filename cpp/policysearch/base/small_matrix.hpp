@@ -2,9 +2,10 @@
 // than in arithmetic. Rows are padded, so there are no tail loops.
 #pragma once
 
-#include <cstdint>
-#include "policysearch/base/buffer.hpp"
 #include <array>
+#include <cstdint>
+
+#include "policysearch/base/buffer.hpp"
 
 namespace policysearch {
 
@@ -15,7 +16,8 @@ constexpr Index padded(Index columns) { return round_up(columns, kMaxDoubles); }
 class ScratchRows : Scratch, public Rows<double> {
  public:
   ScratchRows(Index rows, Index columns)
-      : Scratch(2 * rows * columns), Rows<double>{reinterpret_cast<double*>(Scratch::data()), rows, columns} {}
+      : Scratch(2 * rows * columns),
+        Rows<double>{reinterpret_cast<double*>(Scratch::data()), rows, columns} {}
   using Rows<double>::data;
 };
 
@@ -25,8 +27,10 @@ struct Factor {
   Index row_stride;
   Index column_stride;
 
-  Factor(Rows<const double> rows) : Factor(rows.data, rows.columns, 1) {}
-  Factor(const double* first, Index down, Index across) : data(first), row_stride(down), column_stride(across) {}
+  template <class T>
+  Factor(const Rows<T>& rows) : Factor(rows.data, rows.columns, 1) {}
+  Factor(const double* first, Index down, Index across)
+      : data(first), row_stride(down), column_stride(across) {}
   Factor transposed() const { return {data, column_stride, row_stride}; }
 };
 
@@ -42,9 +46,10 @@ struct SmallProduct {
 };
 void multiply(const SmallProduct& product);
 
-// Gauss-Jordan elimination among the rows that are `free`, on the symmetric matrix that begins at
-// column `first`. The other columns become that matrix's inverse times what they were, and the other
-// rows zero. False if it is not positive definite. The result may overwrite what is given.
+// Gauss-Jordan elimination among the rows that are `free` (with null, all), on the symmetric matrix
+// that begins at column `first`. The other columns become that matrix's inverse times what they
+// were, and the other rows zero. False if it is not positive definite. The result may overwrite
+// what is given.
 bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, Rows<double> rows);
 
 // Σ aᵢ (bᵢ - originᵢ). The padding may hold anything.

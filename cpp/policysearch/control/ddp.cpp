@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <numeric>
+#include <optional>
+
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/statistics.hpp"
@@ -32,24 +34,28 @@ class Damping {
 
 const Dimensions& common_dimensions(const Dynamics& dynamics, const Cost& cost) {
   if (const auto [n, m] = dynamics.dimensions(); cost.dimensions() != dynamics.dimensions()) {
-    fail("The dynamics have ", n, " states and ", m, " controls, but the cost has ", cost.dimensions().states, " and ",
-         cost.dimensions().controls, ". Give Q a row for each state, and R for each control.");
+    fail("The dynamics have ", n, " states and ", m, " controls, but the cost has ",
+         cost.dimensions().states, " and ", cost.dimensions().controls,
+         ". Give Q a row for each state, and R for each control.");
   }
   return dynamics.dimensions();
 }
 
 }  // namespace
 
-Ddp::Ddp(const Dynamics& dynamics, const Cost& cost, Index horizon, Limits limits, DdpOptions options)
+Ddp::Ddp(const Dynamics& dynamics, const Cost& cost, Index horizon, Limits limits,
+         DdpOptions options)
     : dynamics_(dynamics),
       cost_(cost),
       options_(options),
-      expansion_(common_dimensions(dynamics, cost), horizon, dynamics.traits().linear, cost.traits().quadratic),
+      expansion_(common_dimensions(dynamics, cost), horizon, dynamics.traits().linear,
+                 cost.traits().quadratic),
       riccati_(dynamics.dimensions(), std::move(limits)),
       plan_(dynamics.dimensions(), horizon),
       trials_(dynamics.traits().lanes * (horizon + 1), dynamics.dimensions().width()),
       values_(horizon + 1) {
-  if (options.iterations < 0 || !(options.tolerance >= 0)) fail("iterations and tolerance must be at least 0.");
+  if (options.iterations < 0 || !(options.tolerance >= 0))
+    fail("iterations and tolerance must be at least 0.");
 }
 
 void Ddp::guess(Rows<const double> controls) {
@@ -74,7 +80,8 @@ void Ddp::shift() {
 
 const Plan& Ddp::solve(std::span<const double> start, ThreadPool& pool) {
   const Index n = plan_.dimensions.states;
-  if (std::ssize(start) != n) fail("The state must have ", n, " numbers, but has ", start.size(), ".");
+  if (std::ssize(start) != n)
+    fail("The state must have ", n, " numbers, but has ", start.size(), ".");
   if (!all_finite(start)) fail("The state must be finite, but holds NaN or infinity.");
   plan_.iterations = plan_.model_steps = 0;
   plan_.stop = Stop::kNotFinite;
@@ -90,7 +97,8 @@ const Plan& Ddp::solve(std::span<const double> start, ThreadPool& pool) {
     // The states show where it went wrong. The controls stay those of the guess.
     for (Index t = 0; t < plan_.points.rows(); ++t) copy_row(trials_[t], n, plan_.points[t]);
     for (Index t = 0; t < plan_.horizon(); ++t) {
-      for (Index j = 0; j < plan_.dimensions.controls; ++j) plan_.points[t][n + j] = riccati_.limits().clip(j, plan_.points[t][n + j]);
+      for (Index j = 0; j < plan_.dimensions.controls; ++j)
+        plan_.points[t][n + j] = riccati_.limits().clip(j, plan_.points[t][n + j]);
     }
   }
   if (plan_.stop == Stop::kNotFinite) forget_feedback();
@@ -103,17 +111,20 @@ void Ddp::expand(ThreadPool& pool) {
   plan_.model_steps += plan_.horizon();
 }
 
-// For a linear-quadratic problem, one sweep about the origin gives the best feedback without limits.
-// No guess is needed, whose rollout might overflow if the system is unstable.
+// For a linear-quadratic problem, one sweep about the origin gives the best feedback without
+// limits. No guess is needed, whose rollout might overflow if the system is unstable.
 bool Ddp::regulate(ThreadPool& pool) {
-  if (!dynamics_.traits().linear || !cost_.traits().quadratic || options_.iterations == 0) return false;
+  if (!dynamics_.traits().linear || !cost_.traits().quadratic || options_.iterations == 0)
+    return false;
   if (!cold_) guess({});
   expand(pool);
   dynamics_.step(plan_.points.slice({0, 1}), trials_.slice({0, 1}));
   const Index n = plan_.dimensions.states;
-  const bool drifts = std::any_of(trials_[0], trials_[0] + n, [](double value) { return value != 0; });
+  const bool drifts =
+      std::any_of(trials_[0], trials_[0] + n, [](double value) { return value != 0; });
   expansion_.offsets.resize(drifts ? plan_.horizon() : 0);
-  for (Index t = 0; t < expansion_.offsets.rows(); ++t) copy_row(trials_[0], n, expansion_.offsets[t]);
+  for (Index t = 0; t < expansion_.offsets.rows(); ++t)
+    copy_row(trials_[0], n, expansion_.offsets[t]);
   const Riccati::Result result = riccati_.sweep(expansion_, {}, 0, plan_.feedback);
   expansion_.offsets.resize(0);
   if (result.failed_at < 0 && std::isfinite(result.bend)) return true;
@@ -122,25 +133,29 @@ bool Ddp::regulate(ThreadPool& pool) {
 }
 
 Stop Ddp::improve(ThreadPool& pool) {
-  Damping damping;
-  for (; plan_.iterations < options_.iterations; damping.lower()) {
+  const auto sweep = [&](double damping) {
+    return riccati_.sweep(expansion_, plan_.points.view(), damping, plan_.feedback);
+  };
+  for (Damping damping; plan_.iterations < options_.iterations;
+       ++plan_.iterations, damping.lower()) {
     expand(pool);
-while (true) {
+    std::optional<double> sufficient;  // the least damping that made every Q_uu positive definite
+    while (true) {
       poll_interrupt();
-      const Riccati::Result expected = riccati_.sweep(expansion_, plan_.points.view(), damping.value(), plan_.feedback);
+      const Riccati::Result expected = sweep(damping.value());
       if (expected.failed_at < 0 && std::isfinite(expected.bend)) {
         if (has_converged(expected, damping.share())) return Stop::kConverged;
-if (search_line(expected)) break;
-      } else if (!all_finite(expansion_.jacobians.flat()) || !all_finite(expansion_.gradients.flat()) ||
-                 !all_finite(expansion_.hessians.flat())) {
+        if (search_line(expected)) break;
+        if (!sufficient) sufficient = damping.value();
+      } else if (!expansion_.is_finite()) {
         return Stop::kNotFinite;
       }
-      if (damping.raise(expected.curvature)) continue;
-      forget_feedback();
+      // Far beyond Q_uu's own size, damping only shortens a step that has already failed.
+      if (damping.raise(expected.curvature) && !(sufficient && damping.share() > 1e4)) continue;
+      sufficient ? void(sweep(*sufficient)) : forget_feedback();
       return Stop::kNoDescent;
     }
-    ++plan_.iterations;
-    }
+  }
   return Stop::kIterations;
 }
 
@@ -149,7 +164,8 @@ if (search_line(expected)) break;
 bool Ddp::has_converged(const Riccati::Result& expected, double damping_share) const {
   // Damping shrinks the step, and must not pass for convergence.
   const double undamped = 1 + damping_share;
-  if (-(expected.slope + expected.bend / 2) * undamped <= options_.tolerance * std::abs(plan_.cost)) return true;
+  if (-(expected.slope + expected.bend / 2) * undamped <= options_.tolerance * std::abs(plan_.cost))
+    return true;
   const auto [n, m] = plan_.dimensions;
   double largest = 0;
   for (Index t = 0; t < plan_.horizon(); ++t) {
@@ -167,7 +183,9 @@ bool Ddp::search_line(const Riccati::Result& expected) {
     double length = std::ldexp(1.0, -static_cast<int>(tried));
     roll_out(plan_.points[0], count, length);
     for (Index trial = 0; trial < count; ++trial, ++tried, length /= 2) {
-      if (take_if_below(trial, plan_.cost + kEnough * length * (expected.slope + length * expected.bend / 2))) return true;
+      if (take_if_below(
+              trial, plan_.cost + kEnough * length * (expected.slope + length * expected.bend / 2)))
+        return true;
     }
   }
   return false;
@@ -184,7 +202,8 @@ void Ddp::roll_out(const double* start, Index count, double longest) {
     double length = longest;
     for (Index trial = 0; trial < count; ++trial, length /= 2) {
       double* point = trials_[t] + trial * apart;
-      for (Index j = 0; j < m; ++j) point[n + j] = limits.clip(j, plan_.control(t, j, point, length));
+      for (Index j = 0; j < m; ++j)
+        point[n + j] = limits.clip(j, plan_.control(t, j, point, length));
     }
     dynamics_.step({trials_[t], count, apart}, {trials_[t + 1], count, apart});
   }
@@ -193,7 +212,8 @@ void Ddp::roll_out(const double* start, Index count, double longest) {
 
 bool Ddp::take_if_below(Index trial, double bound) {
   const Index horizon = plan_.horizon();
-  const Rows<const double> points = trials_.slice(Range{0, trials_.rows()}.piece(trial, horizon + 1));
+  const Rows<const double> points =
+      trials_.slice(Range{0, trials_.rows()}.piece(trial, horizon + 1));
   if (!all_finite(points.flat())) return false;
   cost_.evaluate({points.slice({0, horizon})}, values_.data());
   cost_.evaluate({points.slice({horizon, horizon + 1}), horizon, true}, &values_[horizon]);
@@ -204,8 +224,9 @@ bool Ddp::take_if_below(Index trial, double bound) {
   return true;
 }
 
-Plan ddp(const Dynamics& dynamics, const Cost& cost, std::span<const double> start, Index horizon, ThreadPool& pool,
-         const Limits& limits, Rows<const double> guess, const DdpOptions& options) {
+Plan ddp(const Dynamics& dynamics, const Cost& cost, std::span<const double> start, Index horizon,
+         ThreadPool& pool, const Limits& limits, Rows<const double> guess,
+         const DdpOptions& options) {
   Ddp solver(dynamics, cost, horizon, limits, options);
   if (guess.rows > 0) solver.guess(guess);
   solver.solve(start, pool);
@@ -217,11 +238,13 @@ std::span<const double> Mpc::operator()(std::span<const double> state, ThreadPoo
   const Plan& plan = ddp_.solve(state, pool);
   if (plan.stop == Stop::kNotFinite) {
     reset();
-    fail<NumericalError>("The dynamics or the cost gave NaN or infinity along the plan, so there is no control. The "
-                         "next call plans afresh. Check their arithmetic, or set limits.");
+    fail<NumericalError>(
+        "The dynamics or the cost gave NaN or infinity along the plan, so there is no control. The "
+        "next call plans afresh. Check their arithmetic, or set limits.");
   }
   acted_ = true;
-  return {plan.points[0] + plan.dimensions.states, static_cast<std::size_t>(plan.dimensions.controls)};
+  return {plan.points[0] + plan.dimensions.states,
+          static_cast<std::size_t>(plan.dimensions.controls)};
 }
 
 void Mpc::reset(Rows<const double> guess) {

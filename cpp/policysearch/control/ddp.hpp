@@ -15,7 +15,8 @@ struct DdpOptions {
 // Once it has run, it allocates nothing. The dynamics and the cost must outlive it.
 class Ddp {
  public:
-  Ddp(const Dynamics& dynamics, const Cost& cost, Index horizon, Limits limits = {}, DdpOptions options = {});
+  Ddp(const Dynamics& dynamics, const Cost& cost, Index horizon, Limits limits = {},
+      DdpOptions options = {});
 
   // A row of controls for each step; with no rows, zeros. Each solve starts from the latest plan.
   void guess(Rows<const double> controls);
@@ -47,13 +48,15 @@ class Ddp {
   bool cold_ = true;  // there is neither a guess nor an earlier plan
 };
 
-Plan ddp(const Dynamics& dynamics, const Cost& cost, std::span<const double> start, Index horizon, ThreadPool& pool,
-         const Limits& limits = {}, Rows<const double> guess = {}, const DdpOptions& options = {});
+Plan ddp(const Dynamics& dynamics, const Cost& cost, std::span<const double> start, Index horizon,
+         ThreadPool& pool, const Limits& limits = {}, Rows<const double> guess = {},
+         const DdpOptions& options = {});
 
 // Improves its plan a little at each step. To move the goal, change the cost between steps.
 class Mpc {
  public:
-  Mpc(const Dynamics& dynamics, const Cost& cost, Index horizon, Limits limits = {}, Index iterations = 1)
+  Mpc(const Dynamics& dynamics, const Cost& cost, Index horizon, Limits limits = {},
+      Index iterations = 1)
       : ddp_(dynamics, cost, horizon, std::move(limits), {.iterations = iterations}) {}
 
   // The control for this state, which lasts until the next call.

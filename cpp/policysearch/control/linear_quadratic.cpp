@@ -9,13 +9,15 @@ namespace {
 constexpr Index kAtOnce = 48;
 
 void for_each_piece(const Stretch& stretch, FunctionRef<void(Range)> visit) {
-  for (Index piece = 0; piece * kAtOnce < stretch.points.rows; ++piece) visit(Range{0, stretch.points.rows}.piece(piece, kAtOnce));
+  for (Index piece = 0; piece * kAtOnce < stretch.points.rows; ++piece)
+    visit(Range{0, stretch.points.rows}.piece(piece, kAtOnce));
 }
 
 // Only the symmetric part of a matrix counts in a quadratic form.
 void place_symmetric(Rows<const double> matrix, Rows<double> target, Index first) {
   for (Index i = 0; i < matrix.rows; ++i) {
-    for (Index j = 0; j < matrix.rows; ++j) target[first + i][first + j] = matrix[i][j] / 2 + matrix[j][i] / 2;
+    for (Index j = 0; j < matrix.rows; ++j)
+      target[first + i][first + j] = matrix[i][j] / 2 + matrix[j][i] / 2;
   }
 }
 
@@ -23,13 +25,16 @@ void place_symmetric(Rows<const double> matrix, Rows<double> target, Index first
 
 void require_matrix(std::string_view name, Rows<const double> matrix, Index rows, Index columns) {
   if (matrix.rows != rows || matrix.columns != columns) {
-    fail(name, " must have shape (", rows, ", ", columns, "), but has (", matrix.rows, ", ", matrix.columns, ").");
+    fail(name, " must have shape (", rows, ", ", columns, "), but has (", matrix.rows, ", ",
+         matrix.columns, ").");
   }
   if (!all_finite(matrix.flat())) fail(name, " must be finite, but holds NaN or infinity.");
 }
 
-LinearDynamics::LinearDynamics(Rows<const double> a, Rows<const double> b, std::span<const double> offset)
-    : Dynamics({a.rows, b.columns}, {.linear = true}), columns_(dimensions().size() + 1, padded(a.rows)) {
+LinearDynamics::LinearDynamics(Rows<const double> a, Rows<const double> b,
+                               std::span<const double> offset)
+    : Dynamics({a.rows, b.columns}, {.linear = true}),
+      columns_(dimensions().size() + 1, padded(a.rows)) {
   const auto [n, m] = dimensions();
   require_matrix("A", a, n, n);
   require_matrix("B", b, n, m);
@@ -42,7 +47,11 @@ LinearDynamics::LinearDynamics(Rows<const double> a, Rows<const double> b, std::
 
 void LinearDynamics::step(Rows<const double> points, Rows<double> next) const {
   const Index size = dimensions().size();
-  multiply({points, columns_.slice({0, size}), {columns_[size], points.rows, 0}, next, dimensions().states});
+  multiply({points,
+            columns_.slice({0, size}),
+            {columns_[size], points.rows, 0},
+            next,
+            dimensions().states});
 }
 
 void LinearDynamics::linearize(Rows<const double> /*points*/, Rows<double> jacobians) const {
@@ -53,9 +62,12 @@ void LinearDynamics::linearize(Rows<const double> /*points*/, Rows<double> jacob
 }
 
 QuadraticCost::QuadraticCost(Dimensions dimensions)
-    : Cost(dimensions, {.quadratic = true}), hessians_(2 * dimensions.size(), dimensions.width()), goals_(1, dimensions.width()) {}
+    : Cost(dimensions, {.quadratic = true}),
+      hessians_(2 * dimensions.size(), dimensions.width()),
+      goals_(1, dimensions.width()) {}
 
-QuadraticCost::QuadraticCost(Rows<const double> q, Rows<const double> r, Rows<const double> terminal)
+QuadraticCost::QuadraticCost(Rows<const double> q, Rows<const double> r,
+                             Rows<const double> terminal)
     : QuadraticCost(Dimensions{q.rows, r.rows}) {
   const auto [n, m] = dimensions();
   require_matrix("Q", q, n, n);
@@ -77,20 +89,24 @@ void QuadraticCost::set_goal(Rows<const double> states) {
 }
 
 void QuadraticCost::set_control_goal(std::span<const double> controls) {
-  require_matrix("control_goal", {controls.data(), 1, std::ssize(controls)}, 1, dimensions().controls);
-  for (Index t = 0; t < goals_.rows(); ++t) std::ranges::copy(controls, goals_[t] + dimensions().states);
+  require_matrix("control_goal", {controls.data(), 1, std::ssize(controls)}, 1,
+                 dimensions().controls);
+  for (Index t = 0; t < goals_.rows(); ++t)
+    std::ranges::copy(controls, goals_[t] + dimensions().states);
 }
 
 Rows<const double> QuadraticCost::hessian(bool terminal) const {
   return hessians_.slice(Range{0, hessians_.rows()}.piece(terminal ? 1 : 0, dimensions().size()));
 }
 
-void QuadraticCost::find_gradients(const Stretch& stretch, Range rows, Rows<double> gradients) const {
+void QuadraticCost::find_gradients(const Stretch& stretch, Range rows,
+                                   Rows<double> gradients) const {
   const ScratchRows gaps(rows.size(), dimensions().width());
   for (Index row = 0; row < rows.size(); ++row) {
-    combine(stretch.points[rows.begin + row], -1, goal(stretch.first + rows.begin + row), gaps.columns, gaps[row]);
+    combine(stretch.points[rows.begin + row], -1, goal(stretch.first + rows.begin + row),
+            gaps.columns, gaps[row]);
   }
-  multiply({Rows<const double>(gaps), hessian(stretch.terminal), {}, gradients, gaps.columns});
+  multiply({gaps, hessian(stretch.terminal), {}, gradients, gaps.columns});
 }
 
 void QuadraticCost::evaluate(const Stretch& stretch, double* values) const {
@@ -98,14 +114,19 @@ void QuadraticCost::evaluate(const Stretch& stretch, double* values) const {
     const ScratchRows gradients(rows.size(), dimensions().width());
     find_gradients(stretch, rows, gradients);
     for (Index row = rows.begin; row < rows.end; ++row) {
-      values[row] = dot_from(gradients[row - rows.begin], stretch.points[row], goal(stretch.first + row), dimensions().size()) / 2;
+      values[row] = dot_from(gradients[row - rows.begin], stretch.points[row],
+                             goal(stretch.first + row), dimensions().size()) /
+                    2;
     }
   });
 }
 
-void QuadraticCost::expand(const Stretch& stretch, Rows<double> gradients, Rows<double> hessians) const {
-  for_each_piece(stretch, [&](Range rows) { find_gradients(stretch, rows, gradients.slice(rows)); });
-  for (Index row = 0; row < hessians.rows; row += dimensions().size()) std::ranges::copy(hessian(stretch.terminal).flat(), hessians[row]);
+void QuadraticCost::expand(const Stretch& stretch, Rows<double> gradients,
+                           Rows<double> hessians) const {
+  for_each_piece(stretch,
+                 [&](Range rows) { find_gradients(stretch, rows, gradients.slice(rows)); });
+  for (Index row = 0; row < hessians.rows; row += dimensions().size())
+    std::ranges::copy(hessian(stretch.terminal).flat(), hessians[row]);
 }
 
 void QuadraticCost::persist(const Archive& archive) {
@@ -118,7 +139,8 @@ void ResidualCost::evaluate(const Stretch& stretch, double* values) const {
   const Index size = count(stretch);
   for_each_piece(stretch, [&](Range rows) {
     const ScratchRows errors(rows.size(), padded(size));
-    if (size > 0) residuals({stretch.points.slice(rows), stretch.first + rows.begin, stretch.terminal}, errors);
+    if (size > 0)
+      residuals({stretch.points.slice(rows), stretch.first + rows.begin, stretch.terminal}, errors);
     for (Index row = 0; row < rows.size(); ++row) {
       double total = 0;
       for (Index i = 0; i < size; ++i) total += errors[row][i] * errors[row][i];
@@ -127,7 +149,8 @@ void ResidualCost::evaluate(const Stretch& stretch, double* values) const {
   });
 }
 
-void ResidualCost::expand(const Stretch& stretch, Rows<double> gradients, Rows<double> hessians) const {
+void ResidualCost::expand(const Stretch& stretch, Rows<double> gradients,
+                          Rows<double> hessians) const {
   const Index outputs = count(stretch);
   const Index size = dimensions().size();
   const Index width = dimensions().width();
@@ -144,15 +167,22 @@ void ResidualCost::expand(const Stretch& stretch, Rows<double> gradients, Rows<d
       const Rows<const double> jacobian = jacobians.slice({i * outputs, (i + 1) * outputs});
       multiply({{errors[i], 0, 1}, jacobian, {}, gradients.slice({row, row + 1}), width});
       if (row * size >= hessians.rows) continue;
-      multiply({Factor(jacobian).transposed(), jacobian, {}, hessians.slice({row * size, (row + 1) * size}), width});
+      multiply({Factor(jacobian).transposed(),
+                jacobian,
+                {},
+                hessians.slice({row * size, (row + 1) * size}),
+                width});
     }
   });
 }
 
 void ResidualCost::linearize(const Stretch& stretch, Rows<double> jacobians) const {
-  differentiate([&](Rows<const double> at, Rows<double> errors) { residuals({at, stretch.first, stretch.terminal}, errors); },
-                stretch.terminal ? dimensions().states : dimensions().size(), jacobians.rows / stretch.points.rows,
-                stretch.points, jacobians);
+  differentiate(
+      [&](Rows<const double> at, Rows<double> errors) {
+        residuals({at, stretch.first, stretch.terminal}, errors);
+      },
+      stretch.terminal ? dimensions().states : dimensions().size(),
+      jacobians.rows / stretch.points.rows, stretch.points, jacobians);
 }
 
 }  // namespace policysearch

@@ -15,14 +15,17 @@ namespace {
 
 using Matrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
 constexpr int kDoublings = 48;
-constexpr const char* kMakeDefinite = ", so no control is best. Make R positive definite, and Q semidefinite.";
+constexpr const char* kMakeDefinite =
+    ", so no control is best. Make R positive definite, and Q semidefinite.";
 
 // Functions, not expressions, so that Eigen's kernels are compiled once.
 Matrix read(Rows<const double> rows, Index columns) {
   return Eigen::Map<const Matrix>(rows.data, rows.rows, rows.columns).leftCols(columns);
 }
 Matrix times(const Matrix& a, const Matrix& b) { return a * b; }
-Matrix sandwich(const Matrix& outer, const Matrix& inner) { return times(outer.transpose(), times(inner, outer)); }
+Matrix sandwich(const Matrix& outer, const Matrix& inner) {
+  return times(outer.transpose(), times(inner, outer));
+}
 Matrix divide(const Matrix& a, const Matrix& b) { return a.partialPivLu().solve(b); }
 double largest(const Matrix& matrix) { return matrix.cwiseAbs().maxCoeff<Eigen::PropagateNaN>(); }
 
@@ -32,8 +35,8 @@ Table<double> as_row(const Matrix& matrix) {
   return row;
 }
 
-// The solution of P = Q + A'P (I + G P)⁻¹ A, by structure-preserving doubling (Chu, Fan, Lin and Wang
-// 2004). With no G it is Σ (Aᵏ)' Q Aᵏ. Empty unless the loop that it closes is stable.
+// The solution of P = Q + A'P (I + G P)⁻¹ A, by structure-preserving doubling (Chu, Fan, Lin and
+// Wang 2004). With no G it is Σ (Aᵏ)' Q Aᵏ. Empty unless the loop that it closes is stable.
 std::optional<Matrix> by_doubling(Matrix a, Matrix q, Matrix g = {}) {
   for (int doubling = 0; doubling < kDoublings && largest(a) < 1e100; ++doubling) {
     poll_interrupt();
@@ -52,16 +55,18 @@ std::optional<Matrix> by_doubling(Matrix a, Matrix q, Matrix g = {}) {
 
 // A gain that is stable, if any is: the best for positive weights like those given.
 std::optional<Matrix> stabilising_gain(const Matrix& f, const Matrix& l) {
-const Index n = f.rows();
+  const Index n = f.rows();
   const Index m = f.cols() - n;
   Matrix weights = Matrix::Zero(n + m, n + m);
   for (const Range part : {Range{0, n}, Range{n, n + m}}) {
     const double scale = largest(l.block(part.begin, part.begin, part.size(), part.size()));
-    for (Index i = part.begin; i < part.end; ++i) weights(i, i) = std::abs(l(i, i)) + (scale > 0 ? 1e-6 * scale : 1);
+    for (Index i = part.begin; i < part.end; ++i)
+      weights(i, i) = std::abs(l(i, i)) + (scale > 0 ? 1e-6 * scale : 1);
   }
   const Matrix b = f.rightCols(m);
   const Matrix r = weights.bottomRightCorner(m, m);
-  const auto p = by_doubling(f.leftCols(n), weights.topLeftCorner(n, n), times(b, divide(r, b.transpose())));
+  const auto p =
+      by_doubling(f.leftCols(n), weights.topLeftCorner(n, n), times(b, divide(r, b.transpose())));
   if (!p) return std::nullopt;
   return divide(r + sandwich(b, *p), times(b.transpose(), times(*p, f.leftCols(n))));
 }
@@ -72,14 +77,18 @@ Regulator finite_lqr(const Expansion& problem) {
   const auto [n, m] = problem.dimensions();
   const Index horizon = problem.horizon();
   Feedback feedback(problem.dimensions(), horizon);
-  Regulator result{Table<double>(horizon, m * n), Table<double>(horizon, m), Table<double>(horizon + 1, n * n), Table<double>(horizon + 1, n)};
+  Regulator result{Table<double>(horizon, m * n), Table<double>(horizon, m),
+                   Table<double>(horizon + 1, n * n), Table<double>(horizon + 1, n)};
   const auto keep = [&, n = n](Index t, Rows<const double> value) {
     for (Index i = 0; i < n; ++i) copy_row(value[i], n, result.cost_to_go[t] + i * n);
     copy_row(value[n], n, result.slope[t]);
   };
-  const Index failed_at = Riccati(problem.dimensions(), {}).sweep(problem, {}, 0, feedback, keep).failed_at;
+  const Index failed_at =
+      Riccati(problem.dimensions(), {}).sweep(problem, {}, 0, feedback, keep).failed_at;
   if (!all_finite(result.cost_to_go.flat())) {
-    fail("The cost to go overflows, because (A, B) cannot be stabilised. Shorten the horizon, or let B act on every unstable mode.");
+    fail(
+        "The cost to go overflows, because (A, B) cannot be stabilised. Shorten the horizon, or "
+        "let B act on every unstable mode.");
   }
   if (failed_at >= 0) {
     fail("R + B'PB is not positive definite at step ", failed_at, kMakeDefinite);
@@ -110,22 +119,30 @@ Regulator infinite_lqr(const Expansion& problem, ThreadPool& pool) {
       break;
     }
     const double earlier = std::exchange(change, iteration > 0 ? largest(*value - p) : HUGE_VAL);
-    settled = change <= 1e-14 * largest(*value) || (change >= earlier && change <= 1e-6 * largest(*value));
+    settled = change <= 1e-14 * largest(*value) ||
+              (change >= earlier && change <= 1e-6 * largest(*value));
     p = 0.5 * (*value + value->transpose());
     const Matrix q = l + sandwich(f, p);
     Matrix factor = q_uu = q.bottomRightCorner(m, m);
-    if (!cholesky({factor.data(), m, m}, pool)) fail("R + B'PB is not positive definite", kMakeDefinite);
+    if (!cholesky({factor.data(), m, m}, pool))
+      fail("R + B'PB is not positive definite", kMakeDefinite);
     gain = divide(q_uu, q.bottomLeftCorner(m, n));
   }
   if (!settled) {
-    fail("(A, B) cannot be stabilised: no gain brings every mode inside the unit circle. Let B act on "
-         "each mode that does not decay, or give a horizon.");
+    fail(
+        "(A, B) cannot be stabilised: no gain brings every mode inside the unit circle. Let B act "
+        "on "
+        "each mode that does not decay, or give a horizon.");
   }
 
   // V_x = loop' Q_z, where Q_z = l_z + F'(P c + V_x).
-  const Matrix drift = problem.offsets.rows() > 0 ? times(p, read(problem.offsets.slice({0, 1}), n).transpose()) : Matrix::Zero(n, 1);
-  const Matrix pull = read(problem.gradients.slice({0, 1}), n + m).transpose() + times(f.transpose(), drift);
-  const Matrix slope = divide(Matrix::Identity(n, n) - times(f, loop).transpose(), times(loop.transpose(), pull));
+  const Matrix drift = problem.offsets.rows() > 0
+                           ? times(p, read(problem.offsets.slice({0, 1}), n).transpose())
+                           : Matrix::Zero(n, 1);
+  const Matrix pull =
+      read(problem.gradients.slice({0, 1}), n + m).transpose() + times(f.transpose(), drift);
+  const Matrix slope =
+      divide(Matrix::Identity(n, n) - times(f, loop).transpose(), times(loop.transpose(), pull));
   const Matrix q_z = pull + times(f.transpose(), slope);
   return {as_row(gain.value()), as_row(-divide(q_uu, q_z.bottomRows(m))), as_row(p), as_row(slope)};
 }

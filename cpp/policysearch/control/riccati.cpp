@@ -1,9 +1,11 @@
 #include "policysearch/control/riccati.hpp"
 
 #include <cmath>
+
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/machine.hpp"
+#include "policysearch/base/statistics.hpp"
 #include "policysearch/optimize/box_qp.hpp"
 
 namespace policysearch {
@@ -11,8 +13,10 @@ namespace {
 
 Index checked_horizon(Dimensions dimensions, Index horizon, bool all_constant) {
   if (horizon < 1) fail("The horizon must be at least 1, but is ", horizon, ".");
-  const auto rows = static_cast<double>(2 * dimensions.controls + 12 + (all_constant ? 0 : 2 * dimensions.size()));
-  require_memory(static_cast<double>(horizon) * rows * static_cast<double>(dimensions.width()) * sizeof(double),
+  const auto rows = static_cast<double>(2 * dimensions.controls + 12 +
+                                        (all_constant ? 0 : 2 * dimensions.size()));
+  require_memory(static_cast<double>(horizon) * rows * static_cast<double>(dimensions.width()) *
+                     sizeof(double),
                  "A plan of this size", "Shorten the horizon.");
   return horizon;
 }
@@ -34,13 +38,19 @@ void Limits::validate(Index controls) const {
   }
   for (std::size_t i = 0; i < low.size(); ++i) {
     if (low[i] <= high[i] && low[i] < HUGE_VAL && high[i] > -HUGE_VAL) continue;
-    fail("The limits of control ", i, " are (", low[i], ", ", high[i], "), which nothing satisfies. Give limits=(low, high) with low <= high.");
+    fail("The limits of control ", i, " are (", low[i], ", ", high[i],
+         "), which nothing satisfies. Give limits=(low, high) with low <= high.");
   }
 }
 
-Expansion::Expansion(Dimensions dimensions, Index horizon, bool constant_jacobian, bool constant_hessian)
-    : offsets(0, dimensions.states), dimensions_(dimensions), constant_jacobian_(constant_jacobian), constant_hessian_(constant_hessian) {
-  gradients.resize(checked_horizon(dimensions, horizon, constant_jacobian && constant_hessian) + 1, dimensions.width());
+Expansion::Expansion(Dimensions dimensions, Index horizon, bool constant_jacobian,
+                     bool constant_hessian)
+    : offsets(0, dimensions.states),
+      dimensions_(dimensions),
+      constant_jacobian_(constant_jacobian),
+      constant_hessian_(constant_hessian) {
+  gradients.resize(checked_horizon(dimensions, horizon, constant_jacobian && constant_hessian) + 1,
+                   dimensions.width());
   jacobians.resize((constant_jacobian ? 1 : horizon) * dimensions.states, dimensions.width());
   hessians.resize((constant_hessian ? 2 : horizon + 1) * dimensions.size(), dimensions.width());
 }
@@ -51,22 +61,34 @@ Index Expansion::piece_length(bool concurrent) const {
 }
 
 void Expansion::linearize(const Dynamics& dynamics, Rows<const double> points, ThreadPool& pool) {
-  pool.run_pieces(constant_jacobian_ ? 1 : horizon(), piece_length(dynamics.traits().concurrent), [&](Range steps) {
-    dynamics.linearize(points.slice(steps), jacobians.slice({jacobian_rows(steps.begin).begin, jacobian_rows(steps.end - 1).end}));
-  });
+  pool.run_pieces(constant_jacobian_ ? 1 : horizon(), piece_length(dynamics.traits().concurrent),
+                  [&](Range steps) {
+                    dynamics.linearize(points.slice(steps),
+                                       jacobians.slice({jacobian_rows(steps.begin).begin,
+                                                        jacobian_rows(steps.end - 1).end}));
+                  });
 }
 
 void Expansion::expand(const Cost& cost, Rows<const double> points, ThreadPool& pool) {
-  pool.run_pieces(horizon(), piece_length(cost.traits().concurrent && !constant_hessian_), [&](Range steps) {
-    cost.expand({points.slice(steps), steps.begin}, gradients.slice(steps),
-                hessians.slice({hessian_rows(steps.begin).begin, hessian_rows(steps.end - 1).end}));
-  });
+  pool.run_pieces(
+      horizon(), piece_length(cost.traits().concurrent && !constant_hessian_), [&](Range steps) {
+        cost.expand(
+            {points.slice(steps), steps.begin}, gradients.slice(steps),
+            hessians.slice({hessian_rows(steps.begin).begin, hessian_rows(steps.end - 1).end}));
+      });
   const Range last{horizon(), horizon() + 1};
-  cost.expand({points.slice(last), last.begin, true}, gradients.slice(last), hessians.slice(hessian_rows(last.begin)));
+  cost.expand({points.slice(last), last.begin, true}, gradients.slice(last),
+              hessians.slice(hessian_rows(last.begin)));
+}
+
+bool Expansion::is_finite() const {
+  return all_finite(jacobians.flat()) && all_finite(gradients.flat()) &&
+         all_finite(hessians.flat());
 }
 
 Feedback::Feedback(Dimensions dimensions, Index horizon)
-    : gains(checked_horizon(dimensions, horizon, true) * dimensions.controls, padded(dimensions.states + 1)),
+    : gains(checked_horizon(dimensions, horizon, true) * dimensions.controls,
+            padded(dimensions.states + 1)),
       curvatures(horizon, dimensions.controls * dimensions.controls) {}
 
 Riccati::Riccati(Dimensions dimensions, Limits limits)
@@ -77,11 +99,12 @@ Riccati::Riccati(Dimensions dimensions, Limits limits)
       controls_(dimensions.controls, padded(dimensions.size() + 1)),
       solved_(controls_),
       box_(4, dimensions.controls),
-      all_(dimensions.controls, 1), free_(all_) {
+      free_(dimensions.controls) {
   limits_.validate(dimensions.controls);
 }
 
-Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> points, double damping, Feedback& feedback,
+Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> points, double damping,
+                               Feedback& feedback,
                                FunctionRef<void(Index, Rows<const double>)> visit) {
   const auto [n, m] = dimensions_;
   const Index horizon = problem.horizon();
@@ -105,7 +128,7 @@ Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> poin
     }
 
     // Q = l + F'V F and q = l_z + F'V_x, with F = [A B].
-    multiply({Rows<const double>(value), f, {}, weighted_.view(), n + m});
+    multiply({value, f, {}, weighted_.view(), n + m});
     multiply({{f.data + n, 1, f.columns}, weighted, l.slice({n, n + m}), controls, n + m});
     multiply({{f.data, 1, f.columns}, weighted, l, value.slice({0, n}), n, true});
     combine(problem.gradients[t], 1, weighted_[n], value.columns, value[n]);
@@ -139,17 +162,18 @@ Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> poin
 
 bool Riccati::solve_controls(const double* control, Rows<double> gains) {
   const auto [n, m] = dimensions_;
-  const auto solve = [&, n = n](const std::vector<std::uint8_t>& free) {
-    return eliminate(controls_.view(), n, free.data(), solved_.view());
+  const auto solve = [&, n = n](const std::uint8_t* free) {
+    return eliminate(controls_.view(), n, free, solved_.view());
   };
-  if (!solve(all_)) return false;
+  if (!solve(nullptr)) return false;
   double* k = box_[3];
   bool within = true;
   for (Index j = 0; j < m; ++j) {
     k[j] = -solved_[j][n + m];
-    within = within && (control == nullptr || limits_.clip(j, control[j] + k[j]) == control[j] + k[j]);
+    within =
+        within && (control == nullptr || limits_.clip(j, control[j] + k[j]) == control[j] + k[j]);
   }
-  if (!within && !(solve_within_limits(control) && solve(free_))) return false;
+  if (!within && !(solve_within_limits(control) && solve(free_.data()))) return false;
   for (Index j = 0; j < m; ++j) {
     combine(solved_[j], -2, solved_[j], gains.columns, gains[j]);  // its negative
     gains[j][n] = k[j];
@@ -164,7 +188,8 @@ bool Riccati::solve_within_limits(const double* control) {
     box_[1][j] = limits_.low[j] - control[j];
     box_[2][j] = limits_.high[j] - control[j];
   }
-  return BoxQp{{controls_[0] + n, m, controls_.columns()}, box_[0], box_[1], box_[2]}.solve(box_[3], free_.data());
+  return BoxQp{{controls_[0] + n, m, controls_.columns()}, box_[0], box_[1], box_[2]}.solve(
+      box_[3], free_.data());
 }
 
 }  // namespace policysearch

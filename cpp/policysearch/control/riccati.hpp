@@ -15,7 +15,9 @@ struct Limits {
   static Limits of(const Space& actions);
   bool empty() const { return low.empty(); }
   void validate(Index controls) const;
-  double clip(Index i, double value) const { return empty() ? value : std::clamp(value, low[i], high[i]); }
+  double clip(Index i, double value) const {
+    return empty() ? value : std::clamp(value, low[i], high[i]);
+  }
 };
 
 // A linear-quadratic problem in the deviations from a trajectory. What is constant is kept once.
@@ -28,11 +30,15 @@ class Expansion {
   // Threads share these along the horizon.
   void linearize(const Dynamics& dynamics, Rows<const double> points, ThreadPool& pool);
   void expand(const Cost& cost, Rows<const double> points, ThreadPool& pool);
+  bool is_finite() const;
 
-  Range jacobian_rows(Index t) const { return Range{0, jacobians.rows()}.piece(constant_jacobian_ ? 0 : t, dimensions_.states); }
+  Range jacobian_rows(Index t) const {
+    return Range{0, jacobians.rows()}.piece(constant_jacobian_ ? 0 : t, dimensions_.states);
+  }
   // The terminal one is at the horizon.
   Range hessian_rows(Index t) const {
-    return Range{0, hessians.rows()}.piece(constant_hessian_ ? (t == horizon() ? 1 : 0) : t, dimensions_.size());
+    return Range{0, hessians.rows()}.piece(constant_hessian_ ? (t == horizon() ? 1 : 0) : t,
+                                           dimensions_.size());
   }
 
   Table<double> jacobians;
@@ -64,15 +70,16 @@ class Riccati {
     double slope = 0;
     double bend = 0;
     double curvature = 0;  // the largest diagonal entry of any Q_uu, in size
-    double longest = 0;  // of the entries of any k
+    double longest = 0;    // of the entries of any k
   };
 
   Riccati(Dimensions dimensions, Limits limits);
   const Limits& limits() const { return limits_; }
 
-  // `points` are the trajectory; without them, limits are ignored. `damping` is added to Q_uu's diagonal.
-  // `visit` sees the cost to go at each step: the rows of V_xx, then V_x.
-  Result sweep(const Expansion& problem, Rows<const double> points, double damping, Feedback& feedback,
+  // `points` are the trajectory; without them, limits are ignored. `damping` is added to Q_uu's
+  // diagonal. `visit` sees the cost to go at each step: the rows of V_xx, then V_x.
+  Result sweep(const Expansion& problem, Rows<const double> points, double damping,
+               Feedback& feedback,
                FunctionRef<void(Index t, Rows<const double> value)> visit = kIgnore);
 
  private:
@@ -88,7 +95,7 @@ class Riccati {
   Table<double> controls_;  // [Q_ux Q_uu Q_u]
   Table<double> solved_;
   Table<double> box_;  // Q_u, the limits on k, and k
-  std::vector<std::uint8_t> all_;
+
   std::vector<std::uint8_t> free_;
 };
 

@@ -1,6 +1,7 @@
 #include "policysearch/env/dynamics.hpp"
 
 #include <cmath>
+
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
 
@@ -17,11 +18,13 @@ double step_at(double value, double share) { return share * std::max(1.0, std::a
 // A copy of some points that can be moved along their axes.
 class Probe : public ScratchRows {
  public:
-  explicit Probe(Rows<const double> points) : ScratchRows(points.rows, points.columns), points_(points) {
+  explicit Probe(Rows<const double> points)
+      : ScratchRows(points.rows, points.columns), points_(points) {
     std::ranges::copy(points.flat(), data);
   }
   void move(Index axis, double share, double fixed = 0) const {
-    for (Index row = 0; row < rows; ++row) (*this)[row][axis] = points_[row][axis] + step_at(points_[row][axis], share) + fixed;
+    for (Index row = 0; row < rows; ++row)
+      (*this)[row][axis] = points_[row][axis] + step_at(points_[row][axis], share) + fixed;
   }
 
  private:
@@ -30,7 +33,8 @@ class Probe : public ScratchRows {
 
 // (f(++) - f(+i) - f(+j) + 2 f - f(-i) - f(-j) + f(--)) / (2 hᵢ hⱼ), which shares most of its
 // evaluations with the diagonal.
-void second_differences(const Cost& cost, const Stretch& stretch, Index inputs, Rows<double> hessians) {
+void second_differences(const Cost& cost, const Stretch& stretch, Index inputs,
+                        Rows<double> hessians) {
   const Index size = cost.dimensions().size();
   const Rows<const double> points = stretch.points;
   const Probe probe(points);
@@ -44,15 +48,19 @@ void second_differences(const Cost& cost, const Stretch& stretch, Index inputs, 
       cost.evaluate({probe, stretch.first, stretch.terminal}, values[inputs + 2 + side]);
     }
     for (const Index axis : {i, j}) probe.move(axis, 0);
-    for (Index row = 0; row < points.rows; ++row) result[row] = (values[inputs + 2][row] - middle[row]) + (values[inputs + 3][row] - middle[row]);
+    for (Index row = 0; row < points.rows; ++row)
+      result[row] =
+          (values[inputs + 2][row] - middle[row]) + (values[inputs + 3][row] - middle[row]);
   };
   for (Index i = 0; i < inputs; ++i) {
     poll_interrupt();
     for (Index j = i; j >= 0; --j) {
       second_difference(i, j, j == i ? values[i] : along_both);
       for (Index row = 0; row < points.rows; ++row) {
-        const double area = step_at(points[row][i], kSecondStep) * step_at(points[row][j], kSecondStep);
-        const double bend = j == i ? values[i][row] : (along_both[row] - values[i][row] - values[j][row]) / 2;
+        const double area =
+            step_at(points[row][i], kSecondStep) * step_at(points[row][j], kSecondStep);
+        const double bend =
+            j == i ? values[i][row] : (along_both[row] - values[i][row] - values[j][row]) / 2;
         hessians[row * size + i][j] = hessians[row * size + j][i] = bend / area;
       }
     }
@@ -78,14 +86,17 @@ void differentiate(PointFunction function, Index inputs, Index outputs, Rows<con
       probe.move(i, 0);
       for (Index row = 0; row < rows.size(); ++row) {
         const double scale = 0.5 / (step_at(probe[row][i], share) + fixed);
-        for (Index k = 0; k < outputs; ++k) jacobians[(rows.begin + row) * outputs + k][i] = scale * (above[row][k] - below[row][k]);
+        for (Index k = 0; k < outputs; ++k)
+          jacobians[(rows.begin + row) * outputs + k][i] = scale * (above[row][k] - below[row][k]);
       }
     }
   }
 }
 
-Dynamics::Dynamics(Dimensions dimensions, Traits traits) : dimensions_(dimensions), traits_(traits) {
-  if (dimensions.states < 1 || dimensions.controls < 1) fail("There must be at least one state and one control.");
+Dynamics::Dynamics(Dimensions dimensions, Traits traits)
+    : dimensions_(dimensions), traits_(traits) {
+  if (dimensions.states < 1 || dimensions.controls < 1)
+    fail("There must be at least one state and one control.");
 }
 
 void Dynamics::linearize(Rows<const double> points, Rows<double> jacobians) const {
@@ -108,8 +119,8 @@ void Cost::expand(const Stretch& stretch, Rows<double> gradients, Rows<double> h
     };
     differentiate(value, inputs, 1, stretch.points.slice(rows), gradients.slice(rows));
     if (const Index end = std::min(rows.end, hessians.rows / size); end > rows.begin) {
-      second_differences(*this, {stretch.points.slice({rows.begin, end}), first, stretch.terminal}, inputs,
-                         hessians.slice({rows.begin * size, end * size}));
+      second_differences(*this, {stretch.points.slice({rows.begin, end}), first, stretch.terminal},
+                         inputs, hessians.slice({rows.begin * size, end * size}));
     }
   }
 }

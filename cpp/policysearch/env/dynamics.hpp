@@ -1,9 +1,10 @@
-// What planning knows of a task: its dynamics and its cost, as functions of points. A point is a row
-// that holds a state, then a control, then zeros up to `width()`. Rows may lie further apart.
+// What planning knows of a task: its dynamics and its cost, as functions of points. A point is a
+// row that holds a state, then a control, then zeros up to `width()`. Rows may lie further apart.
 #pragma once
 
 #include <memory>
 #include <vector>
+
 #include "policysearch/base/small_matrix.hpp"
 #include "policysearch/base/space.hpp"
 

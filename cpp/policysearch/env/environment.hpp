@@ -6,8 +6,8 @@
 #include <optional>
 
 #include "policysearch/base/space.hpp"
-#include "policysearch/env/lane_system.hpp"
 #include "policysearch/env/dynamics.hpp"
+#include "policysearch/env/lane_system.hpp"
 
 namespace policysearch {
 

@@ -33,7 +33,8 @@ struct NativeTask {
 const std::vector<NativeTask>& native_tasks();
 const NativeTask& native_task(const std::string& id);
 
-// For the built-in systems with continuous actions. They are compiled apart, to share out the build.
+// For the built-in systems with continuous actions. They are compiled apart, to share out the
+// build.
 template <class System>
 std::shared_ptr<const Physics> make_physics();
 

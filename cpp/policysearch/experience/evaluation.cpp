@@ -14,7 +14,7 @@ class Performer final : public Actor {
         seed_(seed),
         steps_(count),
         clock_(count),
- clocked_(count, policy.inputs()) {}
+        clocked_(count, policy.inputs()) {}
 
   void begin(Index first_episode) {
     first_episode_ = first_episode;
@@ -23,7 +23,8 @@ class Performer final : public Actor {
   }
 
   void act(Range environments, StepData& data) override {
-    for (Index index = environments.begin; policy_.has_clock() && index < environments.end; ++index) {
+    for (Index index = environments.begin; policy_.has_clock() && index < environments.end;
+         ++index) {
       policy_.clocked(data.observations[index], clock_[index]++, clocked_[index]);
     }
     const Rows<const double> observations =

@@ -38,7 +38,7 @@ void OnPolicyOptions::complete(const Setup& setup) {
 }
 
 void EpisodeOptions::declare(OptionTable& table) {
-  table.add("episodes_per_update", &episodes_per_update, kCount, "Episodes in each gradient step.");
+  table.add("episodes_per_update", &episodes_per_update, kCount, "Episodes in each update.");
   declare_discount_gradient(table, discount_gradient);
   declare_max_steps(table, max_steps);
   OnPolicyOptions::declare(table);
@@ -67,7 +67,7 @@ void RolloutOptions::complete(const Setup& setup) {
 
 OnPolicyRule::Learned OnPolicyRule::start(const Setup& setup, const OnPolicyOptions& options,
                                           bool has_critic) {
-  Policy policy = starting_policy(setup, options);
+  Policy policy = starting_policy(setup, options.policy);
   const Index size = policy.approximator().size();
   std::optional<Critic> critic;
   if (has_critic) {

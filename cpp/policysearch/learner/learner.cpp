@@ -87,4 +87,23 @@ Options options_from(const State& state, const Algorithm& algorithm) {
   return options;
 }
 
+namespace {
+
+// Stands where the caller's environment would, and only holds the tables.
+class CallersEnvironment final : public Environment {
+ public:
+  using Environment::Environment;
+
+  void reset(const Start& /*start*/) override {}
+  void step(Range /*environments*/) override {}
+  std::string state_format() const override { return "caller"; }
+};
+
+}  // namespace
+
+std::unique_ptr<Environment> make_environment(const Problem& problem, Index count) {
+  if (problem.make) return problem.make(count);
+  return std::make_unique<CallersEnvironment>(problem.spaces, count, 0);
+}
+
 }  // namespace policysearch

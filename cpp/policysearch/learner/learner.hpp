@@ -30,13 +30,15 @@ struct Setup {
   int threads = 0;                   // 0 for all available cores; results do not depend on it
   std::optional<Policy> start = {};  // in place of a new policy
   SearchStart search = {};
+  bool resumes = false;  // a checkpoint is about to be restored
 };
 
 class Learner;
 
 struct Algorithm {
-  // Which of the caller's loops it offers: act and observe, or ask and tell.
-  enum Kind : std::uint8_t { kStep, kSearch };
+  // Which of the caller's loops it offers: act and observe, ask and tell, or add_episode and
+  // update.
+  enum Kind : std::uint8_t { kStep, kSearch, kEpisode };
 
   std::string name;
   std::string summary;
@@ -58,6 +60,8 @@ void declare_max_steps(OptionTable& table, std::optional<Index>& max_steps);
 void declare_num_envs(OptionTable& table, Index& count);
 // How many environments to use, given the option as it stands.
 Index environment_count(const Setup& setup, Index num_envs);
+// If the caller owns the loop, it only holds the tables.
+std::unique_ptr<Environment> make_environment(const Problem& problem, Index count);
 
 class Learner {
  public:

@@ -37,7 +37,7 @@ void RecentErrors::persist(const Archive& archive) {
 OnlineRule::OnlineRule(const Setup& setup, const OnlineOptions& options,
                        const Collection& collection)
     : options_(options),
-      policy_(starting_policy(setup, options)),
+      policy_(starting_policy(setup, options.policy)),
       rollout_(setup.problem.spaces, options.num_envs, setup.seed, collection),
       steps_(setup.problem.spaces),
       next_adaptation_(std::max(options.warmup_steps, kLeastToAdaptTo)),

@@ -4,24 +4,6 @@
 #include "policysearch/base/interrupt.hpp"
 
 namespace policysearch {
-namespace {
-
-// Stands where the caller's environment would, and only holds the tables.
-class CallersEnvironment final : public Environment {
- public:
-  using Environment::Environment;
-
-  void reset(const Start& /*start*/) override {}
-  void step(Range /*environments*/) override {}
-  std::string state_format() const override { return "caller"; }
-};
-
-std::unique_ptr<Environment> make_environment(const Problem& problem, Index count) {
-  if (problem.make) return problem.make(count);
-  return std::make_unique<CallersEnvironment>(problem.spaces, count, 0);
-}
-
-}  // namespace
 
 StepLearner::StepLearner(const Algorithm& algorithm, const Setup& setup, Options resolved,
                          const StepOptions& options, std::unique_ptr<StepRule> rule)

@@ -6,10 +6,7 @@
 namespace policysearch {
 
 void StepOptions::declare(OptionTable& table) {
-  table.add_choice("policy", &policy.kind, kFunctionKinds,
-                   "The policy's function of the observation.");
-  policy.FunctionOptions::declare(table);
-  policy.declare_initial_std(table);
+  policy.declare_unclocked(table);
   table.add("gamma", &gamma, kFraction, "Discount factor.");
   table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
   table.add("decay_steps", &decay_steps, kNonNegative,
@@ -70,11 +67,11 @@ void declare_noise_correlation(OptionTable& table, double& correlation) {
       "Of the exploration noise from one step to the next. Near 1 it pushes one way for long.");
 }
 
-Policy starting_policy(const Setup& setup, const StepOptions& options) {
+Policy starting_policy(const Setup& setup, const PolicyOptions& options) {
   const Spaces& spaces = setup.problem.spaces;
   if (setup.start) setup.start->spaces().require_match(spaces, "the starting policy");
-  if (setup.start && setup.start->has_clock()) Policy::refuse_clock("A step-based method");
-  Policy policy = setup.start ? *setup.start : Policy(spaces, options.policy, setup.seed);
+  if (setup.start && setup.start->has_clock()) Policy::refuse_clock("This method");
+  Policy policy = setup.start ? *setup.start : Policy(spaces, options, setup.seed);
 
   policy.set_epsilon(std::nullopt);
   // Moments, gradients and spare copies, for the policy and for critics of its size.

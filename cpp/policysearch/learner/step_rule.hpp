@@ -38,7 +38,7 @@ void declare_kl_bound(OptionTable& table, double& bound);
 void declare_noise_correlation(OptionTable& table, double& correlation);
 
 // The one in the setup, or else a new one.
-Policy starting_policy(const Setup& setup, const StepOptions& options);
+Policy starting_policy(const Setup& setup, const PolicyOptions& options);
 
 void require_continuous(const Space& actions, std::string_view algorithm, bool bounded);
 [[noreturn]] void fail_as_diverged();

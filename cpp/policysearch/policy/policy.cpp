@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "policysearch/base/error.hpp"
+#include "policysearch/base/machine.hpp"
 #include "policysearch/function/primitive.hpp"
 #include "policysearch/function/timetable.hpp"
-#include "policysearch/base/machine.hpp"
 
 namespace policysearch {
 namespace {
@@ -38,13 +38,20 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
 
 }  // namespace
 
-void PolicyOptions::declare_with(OptionTable& table, const std::vector<std::string>& clocked_kinds) {
+void PolicyOptions::declare_with(OptionTable& table,
+                                 const std::vector<std::string>& clocked_kinds) {
   std::vector<std::string> kinds = kFunctionKinds;
   kinds.insert(kinds.end(), clocked_kinds.begin(), clocked_kinds.end());
   table.add_choice("policy", &kind, kinds,
                    "The policy's function of the observation, or a movement primitive.");
   table.add("duration", &duration, kPositive,
             "The steps of a movement primitive. By default the time limit.");
+  FunctionOptions::declare(table);
+  declare_initial_std(table);
+}
+
+void PolicyOptions::declare_unclocked(OptionTable& table) {
+  table.add_choice("policy", &kind, kFunctionKinds, "The policy's function of the observation.");
   FunctionOptions::declare(table);
   declare_initial_std(table);
 }
@@ -58,8 +65,12 @@ std::shared_ptr<const Policy::Design> Policy::design(const Spaces& spaces,
                                                      const PolicyOptions& options) {
   const Space& actions = spaces.action;
   actions.validate();
-  Design design{
-      spaces, options, nullptr, nullptr, ActionMap(actions, options.squash), options.kind == "dmp" || options.kind == "plan"};
+  Design design{spaces,
+                options,
+                nullptr,
+                nullptr,
+                ActionMap(actions, options.squash),
+                options.kind == "dmp" || options.kind == "plan"};
   if (actions.has_categories()) {
     const std::vector<Index> counts = category_counts(actions);
     design.distribution = make_categorical(counts);
@@ -92,8 +103,11 @@ Approximator Policy::make_approximator(const Design& design) {
   if (options.kind == "plan") {
     const Index size = design.spaces.observation.size();
     const auto steps = static_cast<Index>(std::ceil(*options.duration));
-    require_memory(2.0 * sizeof(double) * *options.duration * static_cast<double>((size + 1) * distribution.outputs()), "This policy", "Shorten the horizon.");
-    return {Space::box(std::vector(size + 1, -HUGE_VAL), std::vector(size + 1, HUGE_VAL)), std::make_shared<Timetable>(size, distribution.outputs(), steps), 0};
+    require_memory(2.0 * sizeof(double) * *options.duration *
+                       static_cast<double>((size + 1) * distribution.outputs()),
+                   "This policy", "Shorten the horizon.");
+    return {Space::box(std::vector(size + 1, -HUGE_VAL), std::vector(size + 1, HUGE_VAL)),
+            std::make_shared<Timetable>(size, distribution.outputs(), steps), 0};
   }
   std::vector<double> start = options.start;
   start.resize(distribution.outputs());
@@ -153,7 +167,8 @@ Policy Policy::scheduled(const Spaces& spaces, const LinearSchedule& schedule) {
         mean[i] = schedule.gains[t * actions + j][i] / scale;
         mean[size] -= mean[i] * (schedule.observations[t][i] - origin[i]);
       }
-      layers[(2 * t + 1) * actions + j][size] = std::log(std::max(schedule.spreads[t][j] / scale / options.initial_std, 1e-30));
+      layers[(2 * t + 1) * actions + j][size] =
+          std::log(std::max(schedule.spreads[t][j] / scale / options.initial_std, 1e-30));
     }
   }
   policy.approximator_.assign(layers.flat());
@@ -185,7 +200,9 @@ void Policy::persist(const Archive& archive) {
 
 void Policy::refuse_clock(std::string_view what) {
   fail(what,
-       " needs a policy of the observation alone, but a movement primitive or a plan follows its own clock. Run it with policy.controller() or evaluate. An episode-based method such as PoWER or REPS can improve a primitive.");
+       " needs a policy of the observation alone, but a movement primitive or a plan follows its "
+       "own clock. Run it with policy.controller() or evaluate. An episode-based method such as "
+       "PoWER or REPS can improve a primitive.");
 }
 
 Head Policy::head(const Pass& pass) const {

@@ -21,6 +21,10 @@ struct PolicyOptions : FunctionOptions {
 
   void declare(OptionTable& table) { declare_with(table, {"dmp"}); }
   void declare_with(OptionTable& table, const std::vector<std::string>& clocked_kinds);
+  // For the methods that need a function of the observation.
+  void declare_unclocked(OptionTable& table);
+
+ private:
   void declare_initial_std(OptionTable& table);
 };
 
@@ -56,10 +60,12 @@ class Policy {
   Approximator& approximator() { return approximator_; }
   Head head(const Pass& pass) const;
 
-  // A policy with a clock reads `clocked` rows in place of observations. They end with the step of the
-  // episode, counted from 0, and a movement primitive's hold nothing else.
+  // A policy with a clock reads `clocked` rows in place of observations. They end with the step of
+  // the episode, counted from 0, and a movement primitive's hold nothing else.
   void clocked(const double* observation, double step, double* row) const;
-  Index inputs() const { return (options().kind == "dmp" ? 0 : spaces().observation.size()) + (has_clock() ? 1 : 0); }
+  Index inputs() const {
+    return (options().kind == "dmp" ? 0 : spaces().observation.size()) + (has_clock() ? 1 : 0);
+  }
   bool has_clock() const { return design_->has_clock; }
   [[noreturn]] static void refuse_clock(std::string_view what);
 

@@ -28,13 +28,15 @@ struct CartPoleSwingUp {
       const T swing = kPoleMass * sine * (2 * kLength * spin * spin - 3 * kGravity * cosine);
       const T acceleration = (4 * (force[0] - kFriction * velocity) + swing) /
                              (4 * (kCartMass + kPoleMass) - 3 * kPoleMass * cosine * cosine);
-      return {velocity, acceleration, spin, 1.5 / kLength * (kGravity * sine - acceleration * cosine)};
+      return {velocity, acceleration, spin,
+              1.5 / kLength * (kGravity * sine - acceleration * cosine)};
     };
     return runge_kutta(state, kStep, rates, 4);
   }
 
   template <class T>
-  static T reward(const Vector<T, 4>& /*state*/, const Vector<T, 1>& /*force*/, const Vector<T, 4>& next) {
+  static T reward(const Vector<T, 4>& /*state*/, const Vector<T, 1>& /*force*/,
+                  const Vector<T, 4>& next) {
     return saturating<T>({next[0] + kLength * sin(next[2]), kLength * (cos(next[2]) - 1)}, kWidth);
   }
 

@@ -12,7 +12,9 @@ struct DoublePendulum {
   static constexpr double kMass = 0.5, kLength = 0.5, kGravity = 9.82, kStep = 0.1, kWidth = 0.5;
   static constexpr double kMaxSpeed = 25;  // beyond this the integration would fall apart
 
-  static Spaces spaces() { return {symmetric_box(std::vector(4, kInfinity)), symmetric_box({2, 2})}; }
+  static Spaces spaces() {
+    return {symmetric_box(std::vector(4, kInfinity)), symmetric_box({2, 2})};
+  }
 
   template <class T>
   static Vector<T, 4> reset(auto& noise) {
@@ -28,8 +30,10 @@ struct DoublePendulum {
       const auto& [inner, outer, inner_speed, outer_speed] = at;
       const T coupling = 0.5 * cos(inner - outer);
       const T bend = 0.5 * sin(inner - outer);
-      const T first = kGain * torque[0] + 1.5 * kWeight * sin(inner) - bend * outer_speed * outer_speed;
-      const T second = kGain * torque[1] + 0.5 * kWeight * sin(outer) + bend * inner_speed * inner_speed;
+      const T first =
+          kGain * torque[0] + 1.5 * kWeight * sin(inner) - bend * outer_speed * outer_speed;
+      const T second =
+          kGain * torque[1] + 0.5 * kWeight * sin(outer) + bend * inner_speed * inner_speed;
       const T scale = 1 / (kInner * kOuter - coupling * coupling);
       return {inner_speed, outer_speed, scale * (kOuter * first - coupling * second),
               scale * (kInner * second - coupling * first)};
@@ -40,8 +44,11 @@ struct DoublePendulum {
   }
 
   template <class T>
-  static T reward(const Vector<T, 4>& /*state*/, const Vector<T, 2>& /*torque*/, const Vector<T, 4>& next) {
-    return saturating<T>({kLength * (sin(next[0]) + sin(next[1])), kLength * (cos(next[0]) + cos(next[1]) - 2)}, kWidth);
+  static T reward(const Vector<T, 4>& /*state*/, const Vector<T, 2>& /*torque*/,
+                  const Vector<T, 4>& next) {
+    return saturating<T>(
+        {kLength * (sin(next[0]) + sin(next[1])), kLength * (cos(next[0]) + cos(next[1]) - 2)},
+        kWidth);
   }
 
   template <class T>

@@ -10,8 +10,8 @@
 //   observe(state) or observe(state, noise), unless that is the state itself
 //   kAngles, if some states are angles
 //
-// A reward that sees the action clipped calls clip_control. For planning that changes nothing, since
-// clipping would zero the derivatives.
+// A reward that sees the action clipped calls clip_control. For planning that changes nothing,
+// since clipping would zero the derivatives.
 #pragma once
 
 #include <array>
@@ -52,7 +52,9 @@ T wrap_angle(T angle) {
 }
 
 template <class T>
-T clip_control(const T& control, double /*low*/, double /*high*/) { return control; }
+T clip_control(const T& control, double /*low*/, double /*high*/) {
+  return control;
+}
 
 // What planning draws: the middle of each distribution.
 template <class T>
@@ -76,7 +78,8 @@ auto observation_of(const auto& state, auto& noise) {
 
 template <class System>
 std::vector<Index> angles_of() {
-  if constexpr (requires { System::kAngles; }) return {System::kAngles.begin(), System::kAngles.end()};
+  if constexpr (requires { System::kAngles; })
+    return {System::kAngles.begin(), System::kAngles.end()};
   return {};
 }
 
@@ -101,7 +104,8 @@ T saturating(const Vector<T, 2>& gap, double width) {
 
 // Classical fourth-order steps.
 template <class T, std::size_t kSize>
-Vector<T, kSize> runge_kutta(Vector<T, kSize> state, double duration, const auto& rates, int steps = 1) {
+Vector<T, kSize> runge_kutta(Vector<T, kSize> state, double duration, const auto& rates,
+                             int steps = 1) {
   constexpr std::array kWeights{1.0 / 6, 1.0 / 3, 1.0 / 3, 1.0 / 6};
   constexpr std::array kAdvances{0.5, 0.5, 1.0, 0.0};
   const double step = duration / steps;

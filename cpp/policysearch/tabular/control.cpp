@@ -41,7 +41,7 @@ struct ValueOptions : OnlineOptions {
   void complete(const Setup& setup) {
     require_one_choice(setup.problem.spaces.action, "Learning action values");
     OnlineOptions::complete(setup);
-    if (!warmup) warmup = starting_policy(setup, *this).approximator().adapts() ? warmup_steps : 0;
+    if (!warmup) warmup = starting_policy(setup, policy).approximator().adapts() ? warmup_steps : 0;
     warmup_steps = *warmup;
   }
 };

@@ -45,7 +45,9 @@ class DerivativeCheck:
         return "\n".join(lines) or f"{', '.join(self.given)} agree with central differences."
 
 
-def _derivatives(subject: Dynamics | Cost, x: ArrayLike, u: ArrayLike, by_differences: bool) -> dict[str, Doubles]:
+def _derivatives(
+    subject: Dynamics | Cost, x: ArrayLike, u: ArrayLike, by_differences: bool
+) -> dict[str, Doubles]:
     n, m = np.size(x), np.size(u)
     if isinstance(subject, Dynamics):
         jacobian = subject._sized(n, m).jacobian(x, u, by_differences)

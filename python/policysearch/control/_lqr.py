@@ -59,13 +59,17 @@ def lqr(
     }
     lengths = {name: len(x) for name, x in matrices.items() if x.ndim == 3}
     lengths |= {name: len(x) for name, x in vectors.items() if x.ndim == 2}
-    steps = optional_count("horizon", next(iter(lengths.values()), None) if horizon is None else horizon)
+    steps = optional_count(
+        "horizon", next(iter(lengths.values()), None) if horizon is None else horizon
+    )
     for name, length in lengths.items():
         if length != steps:
             raise ValueError(f"{name} has {length} steps, but the horizon is {steps}.")
     last_slope = shaped("terminal_slope", numbers("terminal_slope", terminal_slope, 1), (n,))
     if steps is None and (terminal is not None or last_slope.any()):
-        raise ValueError("An infinite horizon has no terminal cost. Give horizon=, or leave it out.")
+        raise ValueError(
+            "An infinite horizon has no terminal cost. Give horizon=, or leave it out."
+        )
 
     def stack(names: str, *shape: int, extra: int = 0) -> Doubles:
         count = max(lengths.get(name, 1) for name in names) + extra
@@ -77,12 +81,16 @@ def lqr(
     hessians = stack("QRN", n + m, n + m, extra=1)
     hessians[:-1, :n, :n], hessians[:-1, n:, n:] = matrices["Q"], matrices["R"]
     hessians[:-1, :n, n:] = 2 * matrices["N"]
-    hessians[-1, :n, :n] = weights("terminal", numbers("terminal", 0 if terminal is None else terminal, 2), n)
+    hessians[-1, :n, :n] = weights(
+        "terminal", numbers("terminal", 0 if terminal is None else terminal, 2), n
+    )
     gradients = stack("qr", n + m, extra=1)
     gradients[:-1, :n], gradients[:-1, n:] = vectors["q"], vectors["r"]
     gradients[-1, :n] = last_slope
     offsets = vectors["offset"] if vectors["offset"].any() else np.zeros(0)
     symmetric = (hessians + hessians.transpose(0, 2, 1)) / 2
-    gain, feedforward, value, slope = _core.lqr(n, m, steps, jacobians, offsets, symmetric, gradients)
+    gain, feedforward, value, slope = _core.lqr(
+        n, m, steps, jacobians, offsets, symmetric, gradients
+    )
     result = gain.reshape(-1, m, n), feedforward, value.reshape(-1, n, n), slope
     return Regulator(*(array if steps else array[0] for array in result))

@@ -73,7 +73,9 @@ class Plan:
         return Policy._of(self._planner.policy(self._core, temperature), env_id)
 
     def __repr__(self) -> str:
-        return f"<Plan: cost {self.cost:.10g} after {self.iterations} iterations; {self.stop_reason}>"
+        return (
+            f"<Plan: cost {self.cost:.10g} after {self.iterations} iterations; {self.stop_reason}>"
+        )
 
 
 def _problem(dynamics: DynamicsLike, cost: CostLike | None) -> tuple[Dynamics, Cost]:
@@ -100,7 +102,9 @@ def _bounds(limits: Limits | None) -> list[list[float]]:
     return bounds
 
 
-def _count_controls(model: Dynamics, cost: Cost, limits: Limits | None, guess: Doubles | None) -> int:
+def _count_controls(
+    model: Dynamics, cost: Cost, limits: Limits | None, guess: Doubles | None
+) -> int:
     count = model.controls or cost.controls
     if count is None and guess is not None:
         count = guess.shape[-1] if guess.ndim > 1 else 1
@@ -158,7 +162,9 @@ def ddp(
         raise ValueError(f"controls must have {steps} rows for each start, but has {guess.shape}.")
     low, high = _spread(bounds, m)
     most = whole("iterations", iterations, 0)
-    planner = _core.Planner(model._sized(n, m), objective._sized(n, m), steps, low, high, most, tolerance)
+    planner = _core.Planner(
+        model._sized(n, m), objective._sized(n, m), steps, low, high, most, tolerance
+    )
     plans = planner.solve(starts, guess)
     if starts.ndim < 2:
         return Plan(plans[0], planner, model)
