@@ -53,7 +53,7 @@ target_compile_definitions(policysearch_core PRIVATE POLICYSEARCH_ISA="${POLICYS
 target_link_libraries(policysearch_core PRIVATE Eigen3::Eigen PUBLIC Threads::Threads)
 policysearch_tune(policysearch_core)
 # Eigen's kernels are vectorised by hand, and -O3 only makes them slower to compile.
-set_source_files_properties(cpp/policysearch/base/eigenvalues.cpp cpp/policysearch/control/lqr.cpp
+set_source_files_properties(cpp/policysearch/control/lqr.cpp
                             PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 if(POLICYSEARCH_QUICK_BUILD)
   target_precompile_headers(policysearch_core PRIVATE cpp/policysearch/base/simd.hpp

@@ -33,9 +33,6 @@ void multiply_lower_factors(Rows<double> lower, Rows<const double> other, Thread
 // right ← (L Lᵀ)⁻¹ right
 void solve_factored(Rows<const double> lower, Rows<double> right);
 
-// Returns the eigenvalues of a symmetric matrix, and overwrites its rows with the eigenvectors.
-std::vector<double> diagonalize(Rows<double> matrix);
-
 // The lower triangle of `matrix` ← keep · matrix + Σᵢ wᵢ rᵢ rᵢᵀ. The rest means nothing.
 void add_lower_scatter(double keep, Rows<const double> rows, std::span<const double> weights,
                        Rows<double> matrix, ThreadPool& pool);

@@ -1,6 +1,8 @@
 #include "policysearch/base/small_matrix.hpp"
 
 #include "policysearch/base/doubles.hpp"
+#include <cmath>
+#include <utility>
 
 namespace policysearch {
 namespace {
@@ -81,6 +83,50 @@ bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, 
     for (Index at = 0; free[j] == 0 && at < rows.columns; at += kDoubles)
       store(rows[j] + at, Doubles(0));
   }
+  return true;
+}
+
+// Cyclic Jacobi rotations.
+void diagonalize(Rows<double> matrix, Rows<double> vectors) {
+  constexpr int kSweeps = 30;
+  const Index size = matrix.rows;
+  std::ranges::fill(vectors.flat(), 0);
+  double largest = 0;
+  for (Index i = 0; i < size; ++i) {
+    vectors[i][i] = 1;
+    for (Index j = 0; j <= i; ++j) largest = std::max(largest, std::abs(matrix[i][j]));
+  }
+  bool rotated = true;
+  for (int sweep = 0; rotated && sweep < kSweeps; ++sweep) {
+    rotated = false;
+    for (Index p = 0; p < size; ++p) {
+      for (Index q = 0; q < p; ++q) {
+        if (!(std::abs(matrix[p][q]) > 1e-15 * largest)) continue;
+        rotated = true;
+        const double cotangent = (matrix[q][q] - matrix[p][p]) / (2 * matrix[p][q]);
+        const double tangent = std::copysign(1.0, cotangent) / (std::abs(cotangent) + std::sqrt(1 + cotangent * cotangent));
+        const double cosine = 1 / std::sqrt(1 + tangent * tangent);
+        const auto rotate = [&](double& a, double& b) { a = cosine * (a - tangent * std::exchange(b, cosine * (b + tangent * a))); };
+        for (Index i = 0; i < size; ++i) rotate(matrix[p][i], matrix[q][i]);
+        for (Index i = 0; i < size; ++i) rotate(matrix[i][p], matrix[i][q]);
+        for (Index i = 0; i < size; ++i) rotate(vectors[p][i], vectors[q][i]);
+      }
+    }
+  }
+}
+
+bool make_convex(Rows<double> matrix) {
+  const Index size = matrix.rows;
+  const ScratchRows copy(size, matrix.columns);
+  const ScratchRows vectors(size, matrix.columns);
+  double trace = 0;
+  for (Index i = 0; i < size; ++i) trace += std::abs(matrix[i][i]);
+  std::ranges::copy(matrix.flat(), copy.data);
+  for (Index i = 0; i < size; ++i) copy[i][i] += std::max(1e-10 * trace, 1e-300);
+  if (eliminate(copy, 0, nullptr, copy)) return false;
+  diagonalize(matrix, vectors);
+  for (Index i = 0; i < size; ++i) scale_row(std::abs(matrix[i][i]), vectors[i], copy.columns, copy[i]);
+  multiply({Factor(vectors).transposed(), copy, {}, matrix, size});
   return true;
 }
 

@@ -52,6 +52,12 @@ void multiply(const SmallProduct& product);
 // what is given.
 bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, Rows<double> rows);
 
+// Makes the leading square of a symmetric matrix diagonal, and fills the rows of `vectors` with its
+// eigenvectors. Unlike Eigen's solver, it allocates nothing and is quick to compile.
+void diagonalize(Rows<double> matrix, Rows<double> vectors);
+// Turns the negative eigenvalues of such a matrix positive. False if it has none to speak of.
+bool make_convex(Rows<double> matrix);
+
 // Σ aᵢ (bᵢ - originᵢ). The padding may hold anything.
 double dot_from(const double* a, const double* b, const double* origin, Index count);
 
@@ -60,6 +66,15 @@ inline void combine(const double* a, double factor, const double* b, Index count
   for (Index at = 0; at < count; at += kMaxDoubles) {
     std::array<double, kMaxDoubles> part;
     for (Index i = 0; i < kMaxDoubles; ++i) part[i] = a[at + i] + factor * b[at + i];
+    for (Index i = 0; i < kMaxDoubles; ++i) result[at + i] = part[i];
+  }
+}
+
+// Likewise, result = factor · a.
+inline void scale_row(double factor, const double* a, Index count, double* result) {
+  for (Index at = 0; at < count; at += kMaxDoubles) {
+    std::array<double, kMaxDoubles> part;
+    for (Index i = 0; i < kMaxDoubles; ++i) part[i] = factor * a[at + i];
     for (Index i = 0; i < kMaxDoubles; ++i) result[at + i] = part[i];
   }
 }

@@ -140,7 +140,7 @@ Stop Ddp::improve(ThreadPool& pool) {
        ++plan_.iterations, damping.lower()) {
     expand(pool);
     std::optional<double> sufficient;  // the least damping that made every Q_uu positive definite
-    while (true) {
+    for (bool first = true;; first = false) {
       poll_interrupt();
       const Riccati::Result expected = sweep(damping.value());
       if (expected.failed_at < 0 && std::isfinite(expected.bend)) {
@@ -149,6 +149,11 @@ Stop Ddp::improve(ThreadPool& pool) {
         if (!sufficient) sufficient = damping.value();
       } else if (!expansion_.is_finite()) {
         return Stop::kNotFinite;
+      }
+      // Damping would also weaken the feedback, so it is no cure for a cost that is not convex.
+      if (first && expansion_.make_convex()) {
+        sufficient.reset();
+        continue;
       }
       // Far beyond Q_uu's own size, damping only shortens a step that has already failed.
       if (damping.raise(expected.curvature) && !(sufficient && damping.share() > 1e4)) continue;

@@ -86,6 +86,14 @@ bool Expansion::is_finite() const {
          all_finite(hessians.flat());
 }
 
+bool Expansion::make_convex() {
+  bool changed = false;
+  for (Index row = 0; row < hessians.rows(); row += dimensions_.size()) {
+    changed = policysearch::make_convex(hessians.slice({row, row + dimensions_.size()})) || changed;
+  }
+  return changed;
+}
+
 Feedback::Feedback(Dimensions dimensions, Index horizon)
     : gains(checked_horizon(dimensions, horizon, true) * dimensions.controls,
             padded(dimensions.states + 1)),
@@ -122,6 +130,7 @@ Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> poin
     const Rows<const double> f = problem.jacobians.slice(problem.jacobian_rows(t));
     const Rows<const double> l = problem.hessians.slice(problem.hessian_rows(t));
     const Rows<double> gains = feedback.gains.slice({t * m, (t + 1) * m});
+    if (problem.discount < 1) scale_row(problem.discount, value.data, value.rows * value.columns, value.data);
     if (problem.offsets.rows() > 0) {
       const Rows<double> slope = value.slice({n, n + 1});
       multiply({{problem.offsets[t], 0, 1}, value.slice({0, n}), slope, slope, n});
@@ -175,8 +184,8 @@ bool Riccati::solve_controls(const double* control, Rows<double> gains) {
   }
   if (!within && !(solve_within_limits(control) && solve(free_.data()))) return false;
   for (Index j = 0; j < m; ++j) {
-    combine(solved_[j], -2, solved_[j], gains.columns, gains[j]);  // its negative
-    gains[j][n] = k[j];
+    scale_row(-1, solved_[j], gains.columns, gains[j]);
+gains[j][n] = k[j];
   }
   return true;
 }

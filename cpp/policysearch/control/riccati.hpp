@@ -31,6 +31,8 @@ class Expansion {
   void linearize(const Dynamics& dynamics, Rows<const double> points, ThreadPool& pool);
   void expand(const Cost& cost, Rows<const double> points, ThreadPool& pool);
   bool is_finite() const;
+  // False if the Hessians were convex already.
+  bool make_convex();
 
   Range jacobian_rows(Index t) const {
     return Range{0, jacobians.rows()}.piece(constant_jacobian_ ? 0 : t, dimensions_.states);
@@ -45,6 +47,7 @@ class Expansion {
   Table<double> gradients;
   Table<double> hessians;
   Table<double> offsets;  // for each step, where no deviation leads. With no rows, to no deviation.
+  double discount = 1;
 
  private:
   Index piece_length(bool concurrent) const;

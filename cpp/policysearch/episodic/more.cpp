@@ -8,6 +8,7 @@
 #include "policysearch/episodic/rules.hpp"
 #include "policysearch/episodic/sample_memory.hpp"
 #include "policysearch/learner/search_learner.hpp"
+#include "policysearch/base/small_matrix.hpp"
 
 namespace policysearch {
 namespace {
@@ -154,11 +155,13 @@ class More final : public DistributionRule {
       return model;
     }
     model.axes.resize(size);
-    for_each_entry(
-        [&](Index at, Index i, Index j) { model.axes[i][j] = model.axes[j][i] = fitted[at]; });
-    model.curvatures = diagonalize(model.axes.view());
-    for (Index i = 0; i < size; ++i)
+    Table<double> hessian(size, size);
+    for_each_entry([&](Index at, Index i, Index j) { hessian[i][j] = hessian[j][i] = fitted[at]; });
+    diagonalize(hessian.view(), model.axes.view());
+    for (Index i = 0; i < size; ++i) {
+      model.curvatures[i] = hessian[i][i];
       model.slopes[i] = dot(model.axes.slice({i, i + 1}).flat(), std::span(fitted).first(size));
+    }
     return model;
   }
 

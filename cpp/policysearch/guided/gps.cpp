@@ -13,6 +13,7 @@
 #include "policysearch/guided/sample_set.hpp"
 #include "policysearch/learner/episode_learner.hpp"
 #include "policysearch/learner/step_rule.hpp"
+#include "policysearch/guided/guess.hpp"
 
 namespace policysearch {
 namespace {
@@ -22,6 +23,8 @@ struct GpsOptions : GuidedOptions {
   bool adaptive = true;
   Index model_samples = 4;
   Index ddp_iterations = 30;
+ std::optional<Index> window;
+ Index restarts = 3;
   Index importance_steps = 20;
   double regularizer = 0.01;
 
@@ -37,6 +40,8 @@ struct GpsOptions : GuidedOptions {
     table.add("model_samples", &model_samples, kCount,
               "Trajectories drawn in the model from each guide.");
     table.add("ddp_iterations", &ddp_iterations, kCount, "The most steps of DDP for each guide.");
+    table.add("window", &window, kCount, "Steps that a guide's first guess looks ahead. By default a quarter of the horizon, and at least 20.");
+    table.add("restarts", &restarts, {0, 1e6}, "Random guesses for DDP in each window.");
     table.add("importance_steps", &importance_steps, {0, 1e9},
               "Gradient steps on the importance-sampled return in each update.");
     table.add("regularizer", &regularizer, kPositive,
@@ -166,17 +171,17 @@ class Gps final : public GuidedRule {
             {"importance_kept", climb_kept ? 1.0 : 0}};
   }
 
-  // DDP begins with what the policy does, which keeps the guides of nearby starts alike.
+  
   Start guide_from(const double* state, const Rollouts::World& world, const Update& update,
                    Index item) const {
     const auto [n, m] = dimensions();
     const DdpOptions effort{options_.ddp_iterations, 1e-3};
-    Table<double> guess = Rollouts(world, {state, 1, n}).actions;
     const std::span x0(state, n);
-    Plan plan =
-        ddp(world.dynamics, cost(), x0, world.horizon, update.pool, limits(), guess.view(), effort);
+    const WindowSearch search{options_.window.value_or(std::max<Index>(20, world.horizon / 4)), options_.restarts, effort};
     Start start;
- start.model_steps = plan.model_steps + (1 + options_.model_samples) * world.horizon;
+    Table<double> guess = search.controls(world, x0, random(update, Purpose::kReset, item), start.model_steps, update.pool);
+    Plan plan = ddp(world.dynamics, cost(), x0, world.horizon, update.pool, limits(), guess.view(), effort);
+    start.model_steps += plan.model_steps + options_.model_samples * world.horizon;
     const double temperature =
         options_.temperature.value_or(matching_temperature(plan, world.policy));
     if (plan.stop == Stop::kNotFinite || !(temperature > 0 && temperature < HUGE_VAL)) return start;

@@ -16,6 +16,7 @@ namespace {
 
 struct MdgpsOptions : GuidedOptions {
   double kl_bound = 0.5;
+ double gamma = 0.97;
   double prior_strength = 4;
   double min_std = 0.1;
   Index model_samples = 4;
@@ -24,6 +25,7 @@ struct MdgpsOptions : GuidedOptions {
 
   void declare(OptionTable& table) {
     declare_kl_bound(table, kl_bound);
+table.add("gamma", &gamma, kFraction, "Discount factor.");
     table.add("episodes_per_start", &episodes_per_start, kCount,
               "Episodes that begin with the same seed, and share a local model.");
     table.add("prior_strength", &prior_strength, kPositive,
@@ -39,16 +41,14 @@ struct MdgpsOptions : GuidedOptions {
 // The linear-quadratic problem about the mean of one start's episodes.
 class LocalProblem {
  public:
-  LocalProblem(Plan mean, Expansion task, const PolicyAtPoints& policy, const Limits& limits,
-               ThreadPool& pool)
+  LocalProblem(Plan mean, Expansion task, std::span<const double> reach, const PolicyAtPoints& policy, const Limits& limits, ThreadPool& pool)
       : mean_(std::move(mean)),
         task_(std::move(task)),
         departure_(mean_.dimensions, mean_.horizon(), true, false),
         sum_(task_),
         riccati_(mean_.dimensions, limits),
         policy_(policy),
-        linear_policy_(mean_),
-        pool_(pool) {
+        linear_policy_(mean_), reach_(reach), pool_(pool) {
     const auto [n, m] = mean_.dimensions;
     const Rows<const double> points = mean_.points.slice({0, mean_.horizon()});
     departure_.expand(Departure(policy), mean_.points.view(), pool);
@@ -67,7 +67,8 @@ class LocalProblem {
     return Guide::around(mean_, eta, 1, riccati_.limits(), pool_);
   }
 
-  // The mean KL(p ‖ π) for each step, over trajectories drawn in the local model.
+  // The mean KL(p ‖ π) for each step, over trajectories drawn in the local model. One that
+  // strays from where the model was fitted starts again from the mean.
   double divergence(const Guide& guide, Random random, Table<double>& samples) const {
     const auto [n, m] = mean_.dimensions;
     const Index horizon = mean_.horizon();
@@ -87,10 +88,13 @@ class LocalProblem {
       const Index t = row % horizon;
       double* point = samples[row];
       copy_row(mean_.points[t], n, point);
+      bool near = true;
       for (Index i = 0; t > 0 && i < n; ++i) {
-        point[i] += dot_from(task_.jacobians[(t - 1) * n + i], samples[row - 1],
-                             mean_.points[t - 1], n + m);
+        const double gap = dot_from(task_.jacobians[(t - 1) * n + i], samples[row - 1], mean_.points[t - 1], n + m);
+        near = near && (std::abs(gap) <= reach_[i] || reach_[i] == 0);
+        point[i] += gap;
       }
+      if (!near) copy_row(mean_.points[t], n, point);
       find_shift(guide, t, point, shift.data());
       guide.sample(t, point, random, point + n);
       for (Index j = 0; j < m; ++j) {
@@ -140,6 +144,7 @@ class LocalProblem {
   Riccati riccati_;
   const PolicyAtPoints& policy_;
   Plan linear_policy_;
+ std::span<const double> reach_;
   ThreadPool& pool_;
 };
 
@@ -207,7 +212,7 @@ class Mdgps final : public GuidedRule {
     for (Index first = 0; first < samples.rows(); first += horizon) {
       problem.teach(
           *guide,
-          while_near(samples.slice({first, first + horizon}), guide->plan(), update.spreads),
+          samples.slice({first, first + horizon}),
           taught.lessons);
     }
   }
@@ -223,6 +228,8 @@ class Mdgps final : public GuidedRule {
     std::fill_n(mean.points[horizon] + n, m, 0);
     Expansion task(dimensions(), horizon, false, false);
     task.expand(cost(), mean.points.view(), update.pool);
+task.make_convex();
+ task.discount = options_.gamma;
     Table<double> transitions(std::ssize(episodes), 2 * n + m);
     for (Index t = 0; t < horizon; ++t) {
       for (Index i = 0; i < transitions.rows(); ++i)
@@ -230,19 +237,7 @@ class Mdgps final : public GuidedRule {
       update.mixture.value().fit_locally(transitions.view(), options_.prior_strength,
                                          task.jacobians.slice(task.jacobian_rows(t)));
     }
-    return {std::move(mean), std::move(task), policy, limits(), update.pool};
-  }
-
-  // A sample counts until it strays from where the local model was fitted.
-  static Rows<const double> while_near(Rows<const double> sample, const Plan& mean,
-                                       std::span<const double> spreads) {
-    for (Index t = 0; t < sample.rows; ++t) {
-      for (Index i = 0; i < std::ssize(spreads); ++i) {
-        if (spreads[i] > 0 && !(std::abs(sample[t][i] - mean.points[t][i]) <= spreads[i]))
-          return sample.slice({0, t});
-      }
-    }
-    return sample;
+    return {std::move(mean), std::move(task), update.spreads, policy, limits(), update.pool};
   }
 
   // The variance that is closest to the guides' is the inverse of their mean precision.
