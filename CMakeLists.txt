@@ -52,13 +52,16 @@ target_compile_features(policysearch_core PUBLIC cxx_std_20)
 target_compile_definitions(policysearch_core PRIVATE POLICYSEARCH_ISA="${POLICYSEARCH_LEVEL}")
 target_link_libraries(policysearch_core PRIVATE Eigen3::Eigen PUBLIC Threads::Threads)
 policysearch_tune(policysearch_core)
-# Eigen's kernels are vectorised by hand, and -O3 only makes them slower to compile.
-set_source_files_properties(cpp/policysearch/control/lqr.cpp
-                            PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
 if(POLICYSEARCH_QUICK_BUILD)
   target_precompile_headers(policysearch_core PRIVATE cpp/policysearch/base/simd.hpp
                             cpp/policysearch/base/options.hpp cpp/policysearch/base/error.hpp
                             <chrono> <functional> <numeric>)
+  # Files of rules instantiate the same templates, which is most of what they cost.
+  set_target_properties(policysearch_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  foreach(folder learner tabular gradient episodic guided)
+    file(GLOB sources cpp/policysearch/${folder}/*.cpp)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
 endif()
 
 if(POLICYSEARCH_PYTHON)
@@ -71,7 +74,6 @@ if(POLICYSEARCH_PYTHON)
   target_link_libraries(_core PRIVATE policysearch::core)
   target_compile_definitions(_core PRIVATE POLICYSEARCH_VERSION="${PROJECT_VERSION}")
   policysearch_tune(_core)
-  target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>) # it only converts
   # Each file would compile pybind11's machinery anew, which is most of what it costs.
   set_target_properties(_core PROPERTIES UNITY_BUILD ${POLICYSEARCH_QUICK_BUILD} UNITY_BUILD_BATCH_SIZE 6)
 

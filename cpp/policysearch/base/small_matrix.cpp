@@ -1,8 +1,9 @@
 #include "policysearch/base/small_matrix.hpp"
 
-#include "policysearch/base/doubles.hpp"
 #include <cmath>
 #include <utility>
+
+#include "policysearch/base/doubles.hpp"
 
 namespace policysearch {
 namespace {
@@ -104,9 +105,12 @@ void diagonalize(Rows<double> matrix, Rows<double> vectors) {
         if (!(std::abs(matrix[p][q]) > 1e-15 * largest)) continue;
         rotated = true;
         const double cotangent = (matrix[q][q] - matrix[p][p]) / (2 * matrix[p][q]);
-        const double tangent = std::copysign(1.0, cotangent) / (std::abs(cotangent) + std::sqrt(1 + cotangent * cotangent));
+        const double tangent = std::copysign(1.0, cotangent) /
+                               (std::abs(cotangent) + std::sqrt(1 + cotangent * cotangent));
         const double cosine = 1 / std::sqrt(1 + tangent * tangent);
-        const auto rotate = [&](double& a, double& b) { a = cosine * (a - tangent * std::exchange(b, cosine * (b + tangent * a))); };
+        const auto rotate = [&](double& a, double& b) {
+          a = cosine * (a - tangent * std::exchange(b, cosine * (b + tangent * a)));
+        };
         for (Index i = 0; i < size; ++i) rotate(matrix[p][i], matrix[q][i]);
         for (Index i = 0; i < size; ++i) rotate(matrix[i][p], matrix[i][q]);
         for (Index i = 0; i < size; ++i) rotate(vectors[p][i], vectors[q][i]);
@@ -125,7 +129,8 @@ bool make_convex(Rows<double> matrix) {
   for (Index i = 0; i < size; ++i) copy[i][i] += std::max(1e-10 * trace, 1e-300);
   if (eliminate(copy, 0, nullptr, copy)) return false;
   diagonalize(matrix, vectors);
-  for (Index i = 0; i < size; ++i) scale_row(std::abs(matrix[i][i]), vectors[i], copy.columns, copy[i]);
+  for (Index i = 0; i < size; ++i)
+    scale_row(std::abs(matrix[i][i]), vectors[i], copy.columns, copy[i]);
   multiply({Factor(vectors).transposed(), copy, {}, matrix, size});
   return true;
 }

@@ -130,7 +130,8 @@ Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> poin
     const Rows<const double> f = problem.jacobians.slice(problem.jacobian_rows(t));
     const Rows<const double> l = problem.hessians.slice(problem.hessian_rows(t));
     const Rows<double> gains = feedback.gains.slice({t * m, (t + 1) * m});
-    if (problem.discount < 1) scale_row(problem.discount, value.data, value.rows * value.columns, value.data);
+    if (problem.discount < 1)
+      scale_row(problem.discount, value.data, value.rows * value.columns, value.data);
     if (problem.offsets.rows() > 0) {
       const Rows<double> slope = value.slice({n, n + 1});
       multiply({{problem.offsets[t], 0, 1}, value.slice({0, n}), slope, slope, n});
@@ -185,7 +186,7 @@ bool Riccati::solve_controls(const double* control, Rows<double> gains) {
   if (!within && !(solve_within_limits(control) && solve(free_.data()))) return false;
   for (Index j = 0; j < m; ++j) {
     scale_row(-1, solved_[j], gains.columns, gains[j]);
-gains[j][n] = k[j];
+    gains[j][n] = k[j];
   }
   return true;
 }

@@ -5,10 +5,10 @@
 
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/linear_algebra.hpp"
+#include "policysearch/base/small_matrix.hpp"
 #include "policysearch/episodic/rules.hpp"
 #include "policysearch/episodic/sample_memory.hpp"
 #include "policysearch/learner/search_learner.hpp"
-#include "policysearch/base/small_matrix.hpp"
 
 namespace policysearch {
 namespace {

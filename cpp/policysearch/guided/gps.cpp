@@ -7,13 +7,13 @@
 #include "policysearch/base/statistics.hpp"
 #include "policysearch/control/ddp.hpp"
 #include "policysearch/estimate/score.hpp"
+#include "policysearch/guided/guess.hpp"
 #include "policysearch/guided/guided_rule.hpp"
 #include "policysearch/guided/importance.hpp"
 #include "policysearch/guided/rules.hpp"
 #include "policysearch/guided/sample_set.hpp"
 #include "policysearch/learner/episode_learner.hpp"
 #include "policysearch/learner/step_rule.hpp"
-#include "policysearch/guided/guess.hpp"
 
 namespace policysearch {
 namespace {
@@ -23,8 +23,8 @@ struct GpsOptions : GuidedOptions {
   bool adaptive = true;
   Index model_samples = 4;
   Index ddp_iterations = 30;
- std::optional<Index> window;
- Index restarts = 3;
+  std::optional<Index> window;
+  Index restarts = 3;
   Index importance_steps = 20;
   double regularizer = 0.01;
 
@@ -40,7 +40,9 @@ struct GpsOptions : GuidedOptions {
     table.add("model_samples", &model_samples, kCount,
               "Trajectories drawn in the model from each guide.");
     table.add("ddp_iterations", &ddp_iterations, kCount, "The most steps of DDP for each guide.");
-    table.add("window", &window, kCount, "Steps that a guide's first guess looks ahead. By default a quarter of the horizon, and at least 20.");
+    table.add("window", &window, kCount,
+              "Steps that a guide's first guess looks ahead. By default a quarter of the horizon, "
+              "and at least 20.");
     table.add("restarts", &restarts, {0, 1e6}, "Random guesses for DDP in each window.");
     table.add("importance_steps", &importance_steps, {0, 1e9},
               "Gradient steps on the importance-sampled return in each update.");
@@ -171,16 +173,18 @@ class Gps final : public GuidedRule {
             {"importance_kept", climb_kept ? 1.0 : 0}};
   }
 
-  
   Start guide_from(const double* state, const Rollouts::World& world, const Update& update,
                    Index item) const {
     const auto [n, m] = dimensions();
     const DdpOptions effort{options_.ddp_iterations, 1e-3};
     const std::span x0(state, n);
-    const WindowSearch search{options_.window.value_or(std::max<Index>(20, world.horizon / 4)), options_.restarts, effort};
+    const WindowSearch search{options_.window.value_or(std::max<Index>(20, world.horizon / 4)),
+                              options_.restarts, effort};
     Start start;
-    Table<double> guess = search.controls(world, x0, random(update, Purpose::kReset, item), start.model_steps, update.pool);
-    Plan plan = ddp(world.dynamics, cost(), x0, world.horizon, update.pool, limits(), guess.view(), effort);
+    Table<double> guess = search.controls(world, x0, random(update, Purpose::kReset, item),
+                                          start.model_steps, update.pool);
+    Plan plan =
+        ddp(world.dynamics, cost(), x0, world.horizon, update.pool, limits(), guess.view(), effort);
     start.model_steps += plan.model_steps + options_.model_samples * world.horizon;
     const double temperature =
         options_.temperature.value_or(matching_temperature(plan, world.policy));

@@ -1,5 +1,5 @@
-// A first guess for DDP. Over a long horizon DDP stops in poor local optima, such as a pendulum that
-// never swings up. Short windows, each with several guesses, seldom do.
+// A first guess for DDP. Over a long horizon DDP stops in poor local optima, such as a pendulum
+// that never swings up. Short windows, each with several guesses, seldom do.
 #pragma once
 
 #include "policysearch/control/ddp.hpp"
@@ -13,7 +13,8 @@ struct WindowSearch {
   DdpOptions effort;
 
   // The best plan for each window is followed for half of it.
-  Table<double> controls(const Rollouts::World& world, std::span<const double> start, Random random, Index& model_steps, ThreadPool& pool) const;
+  Table<double> controls(const Rollouts::World& world, std::span<const double> start, Random random,
+                         Index& model_steps, ThreadPool& pool) const;
 };
 
 }  // namespace policysearch

@@ -1,8 +1,7 @@
-// Mirror descent guided policy search (Montgomery and Levine 2016). For each start, it fits linear
-// dynamics to a few episodes of the policy π, and finds the linear-Gaussian controller p of least
-// cost with KL(p ‖ π) ≤ ε. Then π imitates them all.
+// Mirror descent guided policy search (Montgomery and Levine 2016). About each episode of the
+// policy π, it fits time-varying linear dynamics, and finds the linear-Gaussian controller p of
+// least cost with KL(p ‖ π) ≤ ε. Then π imitates them all.
 #include <cmath>
-#include <ranges>
 
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/statistics.hpp"
@@ -15,43 +14,56 @@ namespace policysearch {
 namespace {
 
 struct MdgpsOptions : GuidedOptions {
-  double kl_bound = 0.5;
- double gamma = 0.97;
+  double kl_bound = 0.25;
+  double gamma = 0.97;
   double prior_strength = 4;
-  double min_std = 0.1;
-  Index model_samples = 4;
+  double min_std = 0.05;
 
-  MdgpsOptions() { episodes_per_start = 2; }
+  MdgpsOptions() {
+    episodes_per_update = 8;
+    episodes_per_start = 2;
+    supervised_steps = 200;
+  }
 
   void declare(OptionTable& table) {
     declare_kl_bound(table, kl_bound);
-table.add("gamma", &gamma, kFraction, "Discount factor.");
+    table.add("gamma", &gamma, kFraction, "Discount factor.");
     table.add("episodes_per_start", &episodes_per_start, kCount,
-              "Episodes that begin with the same seed, and share a local model.");
+              "Episodes that begin with the same seed, and inform each other's models.");
     table.add("prior_strength", &prior_strength, kPositive,
               "How many episodes the prior of a local model counts as.");
     table.add("min_std", &min_std, kPositive,
               "The least spread of actions, as a share of half their range.");
-    table.add("model_samples", &model_samples, kCount,
-              "Trajectories drawn in the model from each guide.");
     GuidedOptions::declare(table);
   }
 };
 
-// The linear-quadratic problem about the mean of one start's episodes.
+bool is_near(const double* state, const double* other, double share,
+             std::span<const double> spreads) {
+  for (std::size_t i = 0; i < spreads.size(); ++i) {
+    if (spreads[i] > 0 && !(std::abs(state[i] - other[i]) <= share * spreads[i])) return false;
+  }
+  return true;
+}
+
+// The linear-quadratic problem about one episode.
 class LocalProblem {
  public:
-  LocalProblem(Plan mean, Expansion task, std::span<const double> reach, const PolicyAtPoints& policy, const Limits& limits, ThreadPool& pool)
-      : mean_(std::move(mean)),
+  LocalProblem(const Table<double>& episode, Expansion task, std::span<const double> spreads,
+               const PolicyAtPoints& policy, const Limits& limits, ThreadPool& pool)
+      : plan_(task.dimensions(), task.horizon()),
         task_(std::move(task)),
-        departure_(mean_.dimensions, mean_.horizon(), true, false),
+        departure_(plan_.dimensions, plan_.horizon(), true, false),
         sum_(task_),
-        riccati_(mean_.dimensions, limits),
+        riccati_(plan_.dimensions, limits),
         policy_(policy),
-        linear_policy_(mean_), reach_(reach), pool_(pool) {
-    const auto [n, m] = mean_.dimensions;
-    const Rows<const double> points = mean_.points.slice({0, mean_.horizon()});
-    departure_.expand(Departure(policy), mean_.points.view(), pool);
+        linear_policy_(plan_),
+        spreads_(spreads),
+        pool_(pool) {
+    plan_.points = linear_policy_.points = episode;
+    const auto [n, m] = plan_.dimensions;
+    const Rows<const double> points = plan_.points.slice({0, plan_.horizon()});
+    departure_.expand(Departure(policy), plan_.points.view(), pool);
     policy.act(points, {linear_policy_.points[0] + n, points.rows, points.columns});
     policy.linearize(points, linear_policy_.feedback.gains.view());
   }
@@ -62,16 +74,16 @@ class LocalProblem {
             sum_.gradients[0]);
     combine(task_.hessians[0], eta, departure_.hessians[0], std::ssize(sum_.hessians.flat()),
             sum_.hessians[0]);
-    const Riccati::Result result = riccati_.sweep(sum_, mean_.points.view(), 0, mean_.feedback);
+    const Riccati::Result result = riccati_.sweep(sum_, plan_.points.view(), 0, plan_.feedback);
     if (result.failed_at >= 0 || !std::isfinite(result.bend)) return std::nullopt;
-    return Guide::around(mean_, eta, 1, riccati_.limits(), pool_);
+    return Guide::around(plan_, eta, 1, riccati_.limits(), pool_);
   }
 
-  // The mean KL(p ‖ π) for each step, over trajectories drawn in the local model. One that
-  // strays from where the model was fitted starts again from the mean.
-  double divergence(const Guide& guide, Random random, Table<double>& samples) const {
-    const auto [n, m] = mean_.dimensions;
-    const Index horizon = mean_.horizon();
+  // The mean KL(p ‖ π) for each step, along a trajectory drawn in the local model. If that
+  // strays from where the model was fitted, it starts again from the episode.
+  double divergence(const Guide& guide, Random random, Table<double>& sample) const {
+    const auto [n, m] = plan_.dimensions;
+    const Index horizon = plan_.horizon();
     const Table<double> inverses = guide.plan().inverse_curvatures();
     std::vector<double> variances(m);
     for (Index j = 0; j < m; ++j) variances[j] = std::pow(policy_.deviation(j), 2);
@@ -83,23 +95,19 @@ class LocalProblem {
         total += guide.temperature() * inverses[t][j * m + j] / variances[j] - 1 +
                  std::log(variances[j]);
     }
-    const Index count = samples.rows() / horizon;
-    for (Index row = 0; row < samples.rows(); ++row) {
-      const Index t = row % horizon;
-      double* point = samples[row];
-      copy_row(mean_.points[t], n, point);
-      bool near = true;
+    for (Index t = 0; t < horizon; ++t) {
+      double* point = sample[t];
+      copy_row(plan_.points[t], n, point);
       for (Index i = 0; t > 0 && i < n; ++i) {
-        const double gap = dot_from(task_.jacobians[(t - 1) * n + i], samples[row - 1], mean_.points[t - 1], n + m);
-        near = near && (std::abs(gap) <= reach_[i] || reach_[i] == 0);
-        point[i] += gap;
+        point[i] +=
+            dot_from(task_.jacobians[(t - 1) * n + i], sample[t - 1], plan_.points[t - 1], n + m);
       }
-      if (!near) copy_row(mean_.points[t], n, point);
+      if (!is_near(point, plan_.points[t], 1, spreads_)) copy_row(plan_.points[t], n, point);
       find_shift(guide, t, point, shift.data());
       guide.sample(t, point, random, point + n);
       for (Index j = 0; j < m; ++j) {
         point[n + j] = riccati_.limits().clip(j, point[n + j]);
-        total += shift[j] * shift[j] / variances[j] / static_cast<double>(count);
+        total += shift[j] * shift[j] / variances[j];
       }
     }
     return total / 2 / static_cast<double>(horizon);
@@ -108,7 +116,7 @@ class LocalProblem {
   // The targets are π's own actions, moved as p moves those of the linearised π. So where π is not
   // linear, it is not asked to become so.
   void teach(const Guide& guide, Rows<const double> points, Lessons& lessons) const {
-    const Index m = mean_.dimensions.controls;
+    const Index m = plan_.dimensions.controls;
     const ScratchRows observations(points.rows, lessons.observations.columns());
     const ScratchRows targets(points.rows, m);
     std::vector<double> shift(m);
@@ -133,18 +141,18 @@ class LocalProblem {
  private:
   void find_shift(const Guide& guide, Index t, const double* point, double* shift) const {
     guide.mean(t, point, shift);
-    for (Index j = 0; j < mean_.dimensions.controls; ++j)
+    for (Index j = 0; j < plan_.dimensions.controls; ++j)
       shift[j] -= riccati_.limits().clip(j, linear_policy_.control(t, j, point));
   }
 
-  Plan mean_;
+  Plan plan_;
   Expansion task_;
   Expansion departure_;
   Expansion sum_;
   Riccati riccati_;
   const PolicyAtPoints& policy_;
   Plan linear_policy_;
- std::span<const double> reach_;
+  std::span<const double> spreads_;
   ThreadPool& pool_;
 };
 
@@ -167,31 +175,29 @@ class Mdgps final : public GuidedRule {
   Metrics improve(Update& update) override {
     const PolicyAtPoints linearized = at_points(policy(), update);
     const Index episodes = std::ssize(update.episodes);
-    std::vector<Taught> starts(ceil_div(episodes, options_.episodes_per_start),
-                               {Lessons(policy().spaces())});
-    for_each(std::ssize(starts), update.pool, [&](Index start) {
-      const Range group = Range{0, episodes}.piece(start, options_.episodes_per_start);
-      control_step(slice(std::span<const Table<double>>(update.episodes), group), linearized,
-                   update, random(update, Purpose::kExploration, start), starts[start]);
-    });
+    std::vector<Taught> guides(episodes, {Lessons(policy().spaces())});
+    for_each(episodes, update.pool,
+             [&](Index episode) { control_step(episode, linearized, update, guides[episode]); });
 
     Lessons lessons(policy().spaces());
     double divergence = 0;
-    for (const Taught& start : starts) {
-      lessons.append(start.lessons);
-      divergence += start.divergence / static_cast<double>(starts.size());
-      update.next.model_steps += start.model_steps;
+    for (const Taught& guide : guides) {
+      lessons.append(guide.lessons);
+      divergence += guide.divergence / static_cast<double>(episodes);
+      update.next.model_steps += guide.model_steps;
     }
     imitate(lessons, update);
     return {{"kl", divergence}, {"std", fit_spread(lessons, update.next.policy)}};
   }
 
-  void control_step(std::span<const Table<double>> episodes, const PolicyAtPoints& policy,
-                    const Update& update, const Random& noise, Taught& taught) const {
-    const Index horizon =
-        std::ranges::min(episodes | std::views::transform(&Table<double>::rows)) - 1;
-    LocalProblem problem = fit(episodes, horizon, policy, update);
-    Table<double> samples(options_.model_samples * horizon, dimensions().width());
+  void control_step(Index episode, const PolicyAtPoints& policy, const Update& update,
+                    Taught& taught) const {
+    const Table<double>& points = update.episodes[episode];
+    const Index horizon = points.rows() - 1;
+    const Random noise = random(update, Purpose::kExploration, episode);
+    LocalProblem problem(points, fit(episode, update), update.spreads, policy, limits(),
+                         update.pool);
+    Table<double> sample(horizon, dimensions().width());
 
     // The divergence falls as η grows, so bisect its logarithm.
     std::optional<Guide> guide;
@@ -200,44 +206,41 @@ class Mdgps final : public GuidedRule {
       poll_interrupt();
       const double eta = std::sqrt(low) * std::sqrt(high);
       std::optional<Guide> trial = problem.solve(eta);
-      const bool within = trial && problem.divergence(*trial, noise, samples) <= options_.kl_bound;
-      taught.model_steps += samples.rows() + horizon;
+      const bool within = trial && problem.divergence(*trial, noise, sample) <= options_.kl_bound;
+      taught.model_steps += 2 * horizon;
       (within ? high : low) = eta;
       if (within) guide = std::move(trial);
     }
     if (!guide) return;
-    taught.divergence = problem.divergence(*guide, noise, samples);
-    for (const Table<double>& episode : episodes)
-      problem.teach(*guide, episode.slice({0, horizon}), taught.lessons);
-    for (Index first = 0; first < samples.rows(); first += horizon) {
-      problem.teach(
-          *guide,
-          samples.slice({first, first + horizon}),
-          taught.lessons);
-    }
+    taught.divergence = problem.divergence(*guide, noise, sample);
+    problem.teach(*guide, points.slice({0, horizon}), taught.lessons);
+    problem.teach(*guide, sample.view(), taught.lessons);
   }
 
-  LocalProblem fit(std::span<const Table<double>> episodes, Index horizon,
-                   const PolicyAtPoints& policy, const Update& update) const {
-    const auto [n, m] = dimensions();
-    Plan mean(dimensions(), horizon);
-    for (const Table<double>& episode : episodes) {
-      combine(mean.points[0], 1 / static_cast<double>(episodes.size()), episode[0],
-              std::ssize(mean.points.flat()), mean.points[0]);
-    }
-    std::fill_n(mean.points[horizon] + n, m, 0);
-    Expansion task(dimensions(), horizon, false, false);
-    task.expand(cost(), mean.points.view(), update.pool);
-task.make_convex();
- task.discount = options_.gamma;
-    Table<double> transitions(std::ssize(episodes), 2 * n + m);
-    for (Index t = 0; t < horizon; ++t) {
-      for (Index i = 0; i < transitions.rows(); ++i)
-        write_transition(episodes[i], t, transitions[i]);
-      update.mixture.value().fit_locally(transitions.view(), options_.prior_strength,
+  // Episodes from one start can part ways, and their mean then says nothing. So each has a model of
+  // its own, to which the others add while they are near.
+  Expansion fit(Index episode, const Update& update) const {
+    constexpr double kNear = 0.2;  // spreads
+    const Table<double>& points = update.episodes[episode];
+    const Index repeats = options_.episodes_per_start;
+    const auto siblings =
+        slice(std::span(update.episodes),
+              Range{0, std::ssize(update.episodes)}.piece(episode / repeats, repeats));
+    Expansion task(dimensions(), points.rows() - 1, false, false);
+    task.expand(cost(), points.view(), update.pool);
+    task.make_convex();
+    task.discount = options_.gamma;
+    Table<double> transitions(std::ssize(siblings), dimensions().size() + dimensions().states);
+    for (Index t = 0; t < task.horizon(); ++t) {
+      Index count = 0;
+      for (const Table<double>& other : siblings) {
+        if (t + 1 < other.rows() && is_near(other[t], points[t], kNear, update.spreads))
+          write_transition(other, t, transitions[count++]);
+      }
+      update.mixture.value().fit_locally(transitions.slice({0, count}), options_.prior_strength,
                                          task.jacobians.slice(task.jacobian_rows(t)));
     }
-    return {std::move(mean), std::move(task), update.spreads, policy, limits(), update.pool};
+    return task;
   }
 
   // The variance that is closest to the guides' is the inverse of their mean precision.
