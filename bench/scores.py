@@ -33,6 +33,7 @@ class Run:
         return " ".join(words + ["in other units"] * self.other_units)
 
 
+QUADROTOR = "policysearch/Quadrotor-v0"
 ON_CARTPOLE = ("reinforce", "a2c", "actorcritic", "replayactorcritic", "npg", "enac", "steprwr")
 RUNS = [
     Run("ppo", "Pendulum-v1", -200, seeds=10),
@@ -45,7 +46,11 @@ RUNS = [
     *(Run(name, "CartPole-v1", 475) for name in ON_CARTPOLE),
     Run("actorcritic", "CartPole-v1", 475, options={"num_envs": 1}),
     *(Run(name, "CartPole-v1", 475, 3_000_000) for name in SEARCHES),
+    *(Run(name, "Pendulum-v1", -200, 100_000) for name in ("gps", "mdgps")),
+    *(Run(name, QUADROTOR, -30, 20_000) for name in ("gps", "mdgps")),
+    *(Run("ppo", QUADROTOR, -30, steps) for steps in (200_000, 2_000_000)),
     Run("trpo", "Pendulum-v1", -200),
+    Run("sac", "Pendulum-v1", -200, 30_000, options={"precision": "bfloat16"}),
     Run("copdac", "Pendulum-v1", -200),
     *(
         Run(name, "Pendulum-v1", -200, 30_000, other_units=other)

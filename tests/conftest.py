@@ -2,7 +2,7 @@ import pytest
 from hypothesis import settings
 
 import policysearch as ps
-from support import SEARCHES, Subject
+from support import GUIDED, SEARCHES, Subject
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -14,6 +14,6 @@ def algorithm(request):
     return Subject(request.param)
 
 
-@pytest.fixture(params=[name for name in ps.algorithms if name not in SEARCHES])
+@pytest.fixture(params=[name for name in ps.algorithms if name not in SEARCHES + GUIDED])
 def step_algorithm(request):
     return Subject(request.param)

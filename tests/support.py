@@ -111,9 +111,10 @@ def run_python(code, timeout=60, **arguments):
 
 
 SEARCHES = [name for name, cls in ps.algorithms.items() if issubclass(cls, ps.SearchAgent)]
+GUIDED = ["gps", "mdgps"]
 DISCRETE_ONLY = {"montecarlocontrol", "sarsa", "qlearning"}
 BOUNDED_ONLY = {"ddpg", "td3", "sac"}
-CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac"}
+CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac", *GUIDED}
 
 
 class Subject:
@@ -131,7 +132,12 @@ class Subject:
             light |= {"replay_size": 250, "batch_size": 40}
         if self.name in SEARCHES:
             light |= {"population": 8, "episodes_per_candidate": 2}
+        if self.name in GUIDED:
+            light |= {"episodes_per_update": 3, "supervised_steps": 5, "clusters": 3}
+            light |= {"restarts": 0, "ddp_iterations": 2, "importance_steps": 2}
         light = {name: value for name, value in light.items() if name in self.options}
+        if self.name in GUIDED and not isinstance(env, str):
+            light["cost"] = ps.control.Quadratic(1, 1)
         return self.cls(env, **light | options)
 
     def scripted(self, **script):
@@ -172,3 +178,15 @@ def random_mdp(states, actions):
     transitions *= random.uniform(0.6, 0.9, (states, actions, 1))
     rewards, start = random.normal(size=(states, actions)), random.dirichlet(np.ones(states))
     return ps.tabular.MDP(transitions, rewards, start), random.dirichlet([5] * actions, states)
+
+
+def linear_problem(states, controls):
+    """A and B, with known optimal costs."""
+    i = np.arange(1.0, states + 1)[:, None]
+    a = 0.95 * np.eye(states) + 0.05 * np.sin(i * i.T + i) / np.sqrt(states)
+    return a, 0.1 * np.cos(i * i.T + i.T)[:, :controls]
+
+
+def positive_definite(random, *shape):
+    factor = random.normal(size=(*shape, shape[-1]))
+    return factor @ factor.swapaxes(-1, -2) / shape[-1] + 0.1 * np.eye(shape[-1])

@@ -1,6 +1,7 @@
 // Python environments as the core's Environment.
 #include "bindings/codec.hpp"
 #include "policysearch/base/error.hpp"
+#include "policysearch/env/dynamics.hpp"
 #include "policysearch/env/native.hpp"
 
 namespace policysearch::bindings {

@@ -8,9 +8,12 @@ from numpy.typing import ArrayLike
 from ._agent import Agent, StepAgent
 from ._environments import EnvLike
 from ._files import PathLike
+from ._guided import EpisodeAgent
 from ._policy import Policy
 from ._search import SearchAgent
 from ._spaces import Space
+from .control._costs import CostLike
+from .control._dynamics import DynamicsLike
 
 algorithms: dict[str, type[Agent]]
 __all__ = [
@@ -20,6 +23,8 @@ __all__ = [
     "COPDAC",
     "DDPG",
     "ENAC",
+    "GPS",
+    "MDGPS",
     "MORE",
     "NES",
     "NPG",
@@ -298,6 +303,79 @@ class FiniteDifferences(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
+class GPS(EpisodeAgent):
+    """Guided policy search: DDP in a model guides an importance-sampled search."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        temperature: float | None = None,
+        adaptive: bool = True,
+        model_samples: int = 4,
+        ddp_iterations: int = 30,
+        window: int | None = None,
+        restarts: int = 3,
+        importance_steps: int = 20,
+        regularizer: float = 0.01,
+        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        initial_std: float = 0.3,
+        learning_rate: float = 0.003,
+        batch_size: int = 512,
+        supervised_steps: int = 500,
+        replay_size: int = 100000,
+        clusters: int = 30,
+        num_envs: int = 16,
+        max_steps: int | None = None,
+        episodes_per_update: int = 16,
+        cost: CostLike | None = None,
+        dynamics: DynamicsLike | None = None,
+    ) -> None: ...
+
+class MDGPS(EpisodeAgent):
+    """Guided policy search on local linear models, fitted to a few episodes."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        kl_bound: float = 0.25,
+        gamma: float = 0.97,
+        episodes_per_start: int = 2,
+        prior_strength: float = 4.0,
+        min_std: float = 0.05,
+        policy: Literal["linear", "rbf", "tiles", "mlp"] | Policy = "mlp",
+        hidden: Sequence[int] = (64, 64),
+        activation: Literal["tanh", "relu"] = "tanh",
+        basis: int | None = None,
+        tilings: int = 8,
+        normalize: bool = True,
+        initial_std: float = 0.5,
+        learning_rate: float = 0.003,
+        batch_size: int = 512,
+        supervised_steps: int = 200,
+        replay_size: int = 100000,
+        clusters: int = 30,
+        num_envs: int = 16,
+        max_steps: int | None = None,
+        episodes_per_update: int = 8,
+        cost: CostLike | None = None,
+        dynamics: DynamicsLike | None = None,
     ) -> None: ...
 
 class MORE(SearchAgent):

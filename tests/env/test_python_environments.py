@@ -7,7 +7,7 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 
 import policysearch as ps
-from support import BOUNDED_ONLY, SEARCHES, Scripted, bits, box, randomized
+from support import BOUNDED_ONLY, GUIDED, SEARCHES, Scripted, bits, box, randomized
 
 
 def uneven(actions=None):
@@ -143,6 +143,10 @@ def test_labels_that_start_below_zero(algorithm):
         terminated=lambda env: True,
         reward=lambda env: -np.sum(abs(env.action + env.observation)),
     )
+    if algorithm.name in GUIDED:
+        with pytest.raises(ValueError, match=r"needs continuous observations.*Use PPO"):
+            algorithm(env)
+        return
     agent = algorithm.cls(env, hidden=(32, 32))
     agent.learn(2_500 if algorithm.name in BOUNDED_ONLY else 20_000)
     assert agent.policy([-1, 0, 1]).ravel().round().tolist() == [1, 0, -1]

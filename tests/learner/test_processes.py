@@ -39,6 +39,8 @@ def endless_calls():
         "predict": lambda: ps.tabular.predict(TASK, ps.PPO(TASK).policy, episodes=10**12),
         "population": lambda: ps.CMAES("policysearch/ShortCorridor-v0", max_steps=10**9).learn(),
         "search": lambda: ps.VIPS(TASK, inner_steps=10**9, beta=1e-9).learn(10**15),
+        "ddp": lambda: ps.control.ddp(TASK, None, np.ones((2000, 2)), 1000, tolerance=0),
+        "guided": lambda: ps.GPS(TASK, restarts=10**6).learn(),
         "collect": lambda: ps.Collector(TASK).collect(policy, 10**6),
         "fit": lambda: ps.Critic(policy.action_space).fit([[0], [1]], [0, 1], epochs=10**12),
     }

@@ -91,6 +91,9 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
         ("quadratic_bandit", "--seeds 1 --steps 300"),
         ("search_landscape", ""),
         ("two_modes", ""),
+        ("swing_up_plan", ""),
+        ("quadrotor_mpc", ""),
+        ("guided_search", "--seeds 1 --share 0.02"),
         ("contextual_arm", "--generations 2"),
     ],
 )

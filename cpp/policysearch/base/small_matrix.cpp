@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "policysearch/base/doubles.hpp"
+#include "policysearch/base/small_kernels.hpp"
 
 namespace policysearch {
 namespace {
@@ -13,36 +13,9 @@ using namespace simd;
 constexpr Index kBlockRows = 6;
 constexpr Index kBlockPackets = kRegisters == 32 ? 4 : 2;
 
-template <Index kRows, Index kPackets>
-void multiply_block(const SmallProduct& product, Index row, Index column) {
-  std::array<std::array<Doubles, kPackets>, kRows> sums;
-  const auto for_each_sum = [&](const auto& visit) __attribute__((always_inline)) {
-#pragma GCC unroll 6
-    for (Index i = 0; i < kRows; ++i) {
-#pragma GCC unroll 4
-      for (Index j = 0; j < kPackets; ++j) visit(i, j * kDoubles, sums[i][j]);
-    }
-  };
-  if (const Rows<const double> start = product.start; start.data != nullptr) {
-    for_each_sum([&](Index i, Index j, Doubles& sum) { sum = load(start[row + i] + column + j); });
-  } else {
-    for_each_sum([](Index, Index, Doubles& sum) { sum = 0; });
-  }
-  const auto [first, down, across] = product.a;
-  const double* a = first + row * down;
-  const double* b = product.b.data + column;
-  for (Index k = product.b.rows; k > 0; --k, a += across, b += product.b.columns) {
-    for_each_sum([&, down = down](Index i, Index j, Doubles& sum) {
-      sum = fma(Doubles(a[i * down]), load(b + j), sum);
-    });
-  }
-  const Rows<double> c = product.c;
-  for_each_sum([&](Index i, Index j, Doubles& sum) { store(c[row + i] + column + j, sum); });
-}
-
 template <std::size_t... kShapes>
 constexpr auto block_table(std::index_sequence<kShapes...> /*shapes*/) {
-  return std::array{&multiply_block<kShapes % kBlockRows + 1, kShapes / kBlockRows + 1>...};
+  return std::array{&multiply_part<Doubles, kShapes % kBlockRows + 1, kShapes / kBlockRows + 1>...};
 }
 
 }  // namespace
@@ -64,27 +37,7 @@ void multiply(const SmallProduct& product) {
 }
 
 bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, Rows<double> rows) {
-  for (Index j = 0; j < rows.rows; ++j) {
-    if (free != nullptr && free[j] == 0) continue;
-    const double diagonal = given[j][first + j];
-    if (!(diagonal > 0)) return false;
-    const Doubles scale = 1 / diagonal;
-    double* pivot = rows[j];
-    for (Index at = 0; at < rows.columns; at += kDoubles)
-      store(pivot + at, load(given[j] + at) * scale);
-    for (Index i = 0; i < rows.rows; ++i) {
-      if (i == j) continue;
-      const Doubles factor = -given[i][first + j];
-      for (Index at = 0; at < rows.columns; at += kDoubles)
-        store(rows[i] + at, fma(factor, load(pivot + at), load(given[i] + at)));
-    }
-    given = rows;
-  }
-  for (Index j = 0; free != nullptr && j < rows.rows; ++j) {
-    for (Index at = 0; free[j] == 0 && at < rows.columns; at += kDoubles)
-      store(rows[j] + at, Doubles(0));
-  }
-  return true;
+  return eliminate_in<Doubles>(given, first, free, rows);
 }
 
 // Cyclic Jacobi rotations.
@@ -129,19 +82,14 @@ bool make_convex(Rows<double> matrix) {
   for (Index i = 0; i < size; ++i) copy[i][i] += std::max(1e-10 * trace, 1e-300);
   if (eliminate(copy, 0, nullptr, copy)) return false;
   diagonalize(matrix, vectors);
-  for (Index i = 0; i < size; ++i)
-    scale_row(std::abs(matrix[i][i]), vectors[i], copy.columns, copy[i]);
+  for (Index i = 0; i < size; ++i) {
+    for (Index j = 0; j < copy.columns; ++j) copy[i][j] = std::abs(matrix[i][i]) * vectors[i][j];
+  }
   multiply({Factor(vectors).transposed(), copy, {}, matrix, size});
   return true;
 }
 
-double dot_from(const double* a, const double* b, const double* origin, Index count) {
-  // Reading a few numbers one by one is quicker than waiting for them to merge into a packet.
-  if (count <= 4) {
-    double total = 0;
-    for (Index i = 0; i < 4; ++i) total += i < count ? a[i] * (b[i] - origin[i]) : 0;
-    return total;
-  }
+double long_dot_from(const double* a, const double* b, const double* origin, Index count) {
   Doubles total = 0;
   for (Index at = 0; at < count; at += kDoubles) {
     total +=

@@ -59,22 +59,22 @@ void diagonalize(Rows<double> matrix, Rows<double> vectors);
 bool make_convex(Rows<double> matrix);
 
 // Σ aᵢ (bᵢ - originᵢ). The padding may hold anything.
-double dot_from(const double* a, const double* b, const double* origin, Index count);
+double long_dot_from(const double* a, const double* b, const double* origin, Index count);
+inline double dot_from(const double* a, const double* b, const double* origin, Index count) {
+  if (count > 5) return long_dot_from(a, b, origin, count);
+  // Reading a few numbers one by one is quicker than waiting for them to merge into a packet.
+  double total = 0;
+  for (Index i = 0; i < 5; ++i) {
+    if (i < count) total += a[i] * (b[i] - origin[i]);
+  }
+  return total;
+}
 
 // result = a + factor · b, for rows that are padded. The result may be either of them.
 inline void combine(const double* a, double factor, const double* b, Index count, double* result) {
   for (Index at = 0; at < count; at += kMaxDoubles) {
     std::array<double, kMaxDoubles> part;
     for (Index i = 0; i < kMaxDoubles; ++i) part[i] = a[at + i] + factor * b[at + i];
-    for (Index i = 0; i < kMaxDoubles; ++i) result[at + i] = part[i];
-  }
-}
-
-// Likewise, result = factor · a.
-inline void scale_row(double factor, const double* a, Index count, double* result) {
-  for (Index at = 0; at < count; at += kMaxDoubles) {
-    std::array<double, kMaxDoubles> part;
-    for (Index i = 0; i < kMaxDoubles; ++i) part[i] = factor * a[at + i];
     for (Index i = 0; i < kMaxDoubles; ++i) result[at + i] = part[i];
   }
 }

@@ -9,7 +9,7 @@ namespace policysearch {
 struct DdpOptions {
   Index iterations = 1000;
   // It has converged when a step is expected to gain no more than this share of the cost.
-  double tolerance = 1e-11;
+  double tolerance = 1e-10;
 };
 
 // Once it has run, it allocates nothing. The dynamics and the cost must outlive it.

@@ -79,12 +79,13 @@ Regulator finite_lqr(const Expansion& problem) {
   Feedback feedback(problem.dimensions(), horizon);
   Regulator result{Table<double>(horizon, m * n), Table<double>(horizon, m),
                    Table<double>(horizon + 1, n * n), Table<double>(horizon + 1, n)};
-  const auto keep = [&, n = n](Index t, Rows<const double> value) {
-    for (Index i = 0; i < n; ++i) copy_row(value[i], n, result.cost_to_go[t] + i * n);
-    copy_row(value[n], n, result.slope[t]);
-  };
+  Table<double> values((horizon + 1) * (n + 1), n);
   const Index failed_at =
-      Riccati(problem.dimensions(), {}).sweep(problem, {}, 0, feedback, keep).failed_at;
+      Riccati(problem.dimensions(), {}).sweep(problem, {}, 0, feedback, values.view()).failed_at;
+  for (Index t = 0; t <= horizon; ++t) {
+    copy_row(values[t * (n + 1)], n * n, result.cost_to_go[t]);
+    copy_row(values[t * (n + 1) + n], n, result.slope[t]);
+  }
   if (!all_finite(result.cost_to_go.flat())) {
     fail(
         "The cost to go overflows, because (A, B) cannot be stabilised. Shorten the horizon, or "

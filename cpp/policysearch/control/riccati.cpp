@@ -5,6 +5,7 @@
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/machine.hpp"
+#include "policysearch/base/small_kernels.hpp"
 #include "policysearch/base/statistics.hpp"
 #include "policysearch/optimize/box_qp.hpp"
 
@@ -19,6 +20,13 @@ Index checked_horizon(Dimensions dimensions, Index horizon, bool all_constant) {
                      sizeof(double),
                  "A plan of this size", "Shorten the horizon.");
   return horizon;
+}
+
+template <class Number>
+void write_gains(const double* solved, Index states, double step, double* gains) {
+  for (Index at = 0; at < states; at += simd::kWidthOf<Number>)
+    simd::store(gains + at, -simd::load_as<Number>(solved + at));
+  gains[states] = step;
 }
 
 }  // namespace
@@ -111,46 +119,102 @@ Riccati::Riccati(Dimensions dimensions, Limits limits)
   limits_.validate(dimensions.controls);
 }
 
-Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> points, double damping,
-                               Feedback& feedback,
-                               FunctionRef<void(Index, Rows<const double>)> visit) {
-  const auto [n, m] = dimensions_;
+struct Riccati::Job {
+  const Expansion& problem;
+  Rows<const double> points;
+  double damping;
+  Feedback& feedback;
+  Rows<double> values;
+};
+
+// Sizes of 0 are known only at run time. The smallest systems have theirs compiled in, because
+// passing each matrix through memory would take longer than the arithmetic.
+template <Index kStates, Index kControls>
+[[gnu::flatten]] Riccati::Result Riccati::sweep_with_sizes(const Job& job) {
+  constexpr bool kTiny = kStates > 0;
+  constexpr Index kSize = kStates + kControls;
+  using Number = std::conditional_t<kTiny, double, simd::Doubles>;
+  const auto times = []<Index kRows, Index kColumns>(const SmallProduct& product) {
+    if constexpr (kTiny) return simd::multiply_part<double, kRows, kColumns>(product, 0, 0);
+    multiply(product);
+  };
+  const auto place = [](auto& local, Table<double>& table, Index rows) {
+    return kTiny ? Rows<double>{local.data(), rows, std::ssize(local) / rows} : table.view();
+  };
+  std::array<double, (kStates + 1) * kSize> local_value{}, local_weighted{};
+  std::array<double, kControls*(kSize + 1)> local_controls{}, local_solved{};
+  const Index n = kTiny ? kStates : dimensions_.states;
+  const Index m = kTiny ? kControls : dimensions_.controls;
+  const Rows<double> value = place(local_value, value_, n + 1);
+  const Rows<double> weighted = place(local_weighted, weighted_, n + 1);
+  const Rows<double> controls = place(local_controls, controls_, m);
+  const Rows<double> solved = place(local_solved, solved_, m);
+
+  const Expansion& problem = job.problem;
   const Index horizon = problem.horizon();
   const Index poll_mask = n < 32 ? 1023 : (n < 128 ? 63 : 0);
-  const Rows<double> value = value_.view();
-  const Rows<double> controls = controls_.view();
-  const Rows<const double> weighted = weighted_.slice({0, n});
-  std::copy_n(problem.hessians[problem.hessian_rows(horizon).begin], n * value.columns, value.data);
-  std::copy_n(problem.gradients[horizon], value.columns, value[n]);
-  visit(horizon, value);
+  const bool limited = !limits_.empty() && job.points.rows > 0;
+  const auto report = [&](Index t) {
+    for (Index i = 0; job.values.rows > 0 && i <= n; ++i) {
+      for (Index j = 0; j < n; ++j) job.values[t * (n + 1) + i][j] = value[i][j];
+    }
+  };
+  for (Index i = 0; i <= n; ++i) {
+    const double* last = i < n ? problem.hessians[problem.hessian_rows(horizon).begin + i]
+                               : problem.gradients[horizon];
+    for (Index j = 0; j < n; ++j) value[i][j] = last[j];
+  }
+  report(horizon);
 
   Result result;
   for (Index t = horizon - 1; t >= 0; --t) {
     if ((t & poll_mask) == poll_mask) poll_interrupt();
-    const Rows<const double> f = problem.jacobians.slice(problem.jacobian_rows(t));
-    const Rows<const double> l = problem.hessians.slice(problem.hessian_rows(t));
-    const Rows<double> gains = feedback.gains.slice({t * m, (t + 1) * m});
-    if (problem.discount < 1)
-      scale_row(problem.discount, value.data, value.rows * value.columns, value.data);
+    const Rows<const double> f{problem.jacobians[problem.jacobian_rows(t).begin], n, padded(n + m)};
+    const Rows<const double> l{problem.hessians[problem.hessian_rows(t).begin], n + m,
+                               padded(n + m)};
+    const Rows<double> gains{job.feedback.gains[t * m], m, padded(n + 1)};
+    if (problem.discount < 1) {
+      for (double& entry : value.flat()) entry *= problem.discount;
+    }
     if (problem.offsets.rows() > 0) {
       const Rows<double> slope = value.slice({n, n + 1});
-      multiply({{problem.offsets[t], 0, 1}, value.slice({0, n}), slope, slope, n});
+      times.template operator()<1, kStates>(
+          {{problem.offsets[t], 0, 1}, value.slice({0, n}), slope, slope, n});
     }
 
     // Q = l + F'V F and q = l_z + F'V_x, with F = [A B].
-    multiply({value, f, {}, weighted_.view(), n + m});
-    multiply({{f.data + n, 1, f.columns}, weighted, l.slice({n, n + m}), controls, n + m});
-    multiply({{f.data, 1, f.columns}, weighted, l, value.slice({0, n}), n, true});
-    combine(problem.gradients[t], 1, weighted_[n], value.columns, value[n]);
+    const Rows<const double> v_f = weighted.slice({0, n});
+    times.template operator()<kStates + 1, kSize>({value, f, {}, weighted, n + m});
+    times.template operator()<kControls, kSize>(
+        {{f.data + n, 1, f.columns}, v_f, l.slice({n, n + m}), controls, n + m});
+    times.template operator()<kStates, kStates>(
+        {{f.data, 1, f.columns}, v_f, l, value.slice({0, n}), n, true});
+    for (Index at = 0; at < n + m; at += simd::kWidthOf<Number>) {
+      simd::store(value[n] + at, simd::load_as<Number>(problem.gradients[t] + at) +
+                                     simd::load_as<Number>(weighted[n] + at));
+    }
     for (Index j = 0; j < m; ++j) {
       result.curvature = std::max(result.curvature, std::abs(controls[j][n + j]));
-      if (damping > 0) controls[j][n + j] += damping;
+      if (job.damping > 0) controls[j][n + j] += job.damping;
       controls[j][n + m] = value[n][n + j];
-      copy_row(controls[j] + n, m, feedback.curvatures[t] + j * m);
+      for (Index i = 0; i < m; ++i) job.feedback.curvatures[t][j * m + i] = controls[j][n + i];
     }
 
     // [K k] = -Q_uu⁻¹ [Q_ux Q_u], for the controls that no limit holds back.
-    if (!solve_controls(limits_.empty() || points.rows == 0 ? nullptr : points[t] + n, gains)) {
+    bool definite = simd::eliminate_in<Number>(controls, n, nullptr, solved);
+    bool within = true;
+    for (Index j = 0; definite && j < m; ++j) {
+      write_gains<Number>(solved[j], n, -solved[j][n + m], gains[j]);
+      const double wanted = limited ? job.points[t][n + j] + gains[j][n] : 0;
+      within = within && (!limited || limits_.clip(j, wanted) == wanted);
+    }
+    if (definite && !within) {
+      for (Index j = 0; kTiny && j < m; ++j) {
+        for (Index i = 0; i <= n + m; ++i) controls_[j][i] = controls[j][i];
+      }
+      definite = solve_within_limits(job.points[t] + n, gains);
+    }
+    if (!definite) {
       result.failed_at = t;
       return result;
     }
@@ -163,43 +227,41 @@ Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> poin
     }
 
     // [V_xx V_x] = [Q_xx Q_x] + Q_xu [K k]
-    multiply({{gains.data, 1, gains.columns}, controls, value, value, n, true});
+    times.template operator()<kStates + 1, kStates>(
+        {{gains.data, 1, gains.columns}, controls, value, value, n, true});
     mirror_lower(value, n);
-    visit(t, value);
+    report(t);
   }
   return result;
 }
 
-bool Riccati::solve_controls(const double* control, Rows<double> gains) {
+Riccati::Result Riccati::sweep(const Expansion& problem, Rows<const double> points, double damping,
+                               Feedback& feedback, Rows<double> values) {
+  static constexpr std::array kTiny{
+      &Riccati::sweep_with_sizes<2, 1>, &Riccati::sweep_with_sizes<2, 2>,
+      &Riccati::sweep_with_sizes<3, 1>, &Riccati::sweep_with_sizes<3, 2>,
+      &Riccati::sweep_with_sizes<4, 1>, &Riccati::sweep_with_sizes<4, 2>};
   const auto [n, m] = dimensions_;
-  const auto solve = [&, n = n](const std::uint8_t* free) {
-    return eliminate(controls_.view(), n, free, solved_.view());
-  };
-  if (!solve(nullptr)) return false;
-  double* k = box_[3];
-  bool within = true;
-  for (Index j = 0; j < m; ++j) {
-    k[j] = -solved_[j][n + m];
-    within =
-        within && (control == nullptr || limits_.clip(j, control[j] + k[j]) == control[j] + k[j]);
-  }
-  if (!within && !(solve_within_limits(control) && solve(free_.data()))) return false;
-  for (Index j = 0; j < m; ++j) {
-    scale_row(-1, solved_[j], gains.columns, gains[j]);
-    gains[j][n] = k[j];
-  }
-  return true;
+  const auto sweep =
+      2 <= n && n <= 4 && m <= 2 ? kTiny[2 * (n - 2) + m - 1] : &Riccati::sweep_with_sizes<0, 0>;
+  return (this->*sweep)({problem, points, damping, feedback, values});
 }
 
-bool Riccati::solve_within_limits(const double* control) {
+// The gains hold the step that ignores the limits, as a first guess.
+[[gnu::noinline]] bool Riccati::solve_within_limits(const double* control, Rows<double> gains) {
   const auto [n, m] = dimensions_;
+  double* k = box_[3];
   for (Index j = 0; j < m; ++j) {
     box_[0][j] = controls_[j][n + m];
     box_[1][j] = limits_.low[j] - control[j];
     box_[2][j] = limits_.high[j] - control[j];
+    k[j] = gains[j][n];
   }
-  return BoxQp{{controls_[0] + n, m, controls_.columns()}, box_[0], box_[1], box_[2]}.solve(
-      box_[3], free_.data());
+  const BoxQp step{{controls_[0] + n, m, controls_.columns()}, box_[0], box_[1], box_[2]};
+  if (!step.solve(k, free_.data()) || !eliminate(controls_.view(), n, free_.data(), solved_.view()))
+    return false;
+  for (Index j = 0; j < m; ++j) write_gains<simd::Doubles>(solved_[j], n, k[j], gains[j]);
+  return true;
 }
 
 }  // namespace policysearch

@@ -80,16 +80,15 @@ class Riccati {
   const Limits& limits() const { return limits_; }
 
   // `points` are the trajectory; without them, limits are ignored. `damping` is added to Q_uu's
-  // diagonal. `visit` sees the cost to go at each step: the rows of V_xx, then V_x.
+  // diagonal. `values` gets the cost to go at each step: the rows of V_xx, then V_x.
   Result sweep(const Expansion& problem, Rows<const double> points, double damping,
-               Feedback& feedback,
-               FunctionRef<void(Index t, Rows<const double> value)> visit = kIgnore);
+               Feedback& feedback, Rows<double> values = {});
 
  private:
-  static constexpr auto kIgnore = [](Index, Rows<const double>) {};
-
-  bool solve_controls(const double* control, Rows<double> gains);
-  bool solve_within_limits(const double* control);
+  struct Job;
+  template <Index kStates, Index kControls>
+  Result sweep_with_sizes(const Job& job);
+  bool solve_within_limits(const double* control, Rows<double> gains);
 
   Dimensions dimensions_;
   Limits limits_;

@@ -6,7 +6,6 @@
 #include <optional>
 
 #include "policysearch/base/space.hpp"
-#include "policysearch/env/dynamics.hpp"
 #include "policysearch/env/lane_system.hpp"
 
 namespace policysearch {
@@ -106,6 +105,10 @@ class SerialEnvironment : public Environment {
 
 // A seed for a simulator that has its own generator. It fits a signed 32-bit integer.
 std::uint32_t scenario_seed(std::uint64_t seed, Index scenario);
+
+class Cost;
+class Dynamics;
+class Physics;
 
 // A task, before it is known how many copies of it are wanted.
 struct Problem {

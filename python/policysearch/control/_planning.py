@@ -137,7 +137,7 @@ def ddp(
     limits: Limits | None = None,
     controls: ArrayLike | None = None,
     iterations: SupportsIndex = 1000,
-    tolerance: float = 1e-11,
+    tolerance: float = 1e-10,
 ) -> Any:
     """A locally optimal Plan from `x0`; or, for a row of `x0` for each start, a list of them.
 
@@ -200,7 +200,7 @@ class MPC:
         # A goal moves in a copy, so that the user's cost and other controllers keep theirs.
         self._own = self._cost._copy(*sizes) if isinstance(self._cost, Quadratic) else None
         cost = self._own or self._cost._sized(*sizes)
-        self._planner = _core.Planner(self._model._sized(*sizes), cost, *self._settings, 1e-11)
+        self._planner = _core.Planner(self._model._sized(*sizes), cost, *self._settings, 1e-10)
         core = _core.Mpc(self._planner)
         core.reset(self._guess)
         self._core, self._states = core, states
