@@ -46,7 +46,7 @@ def main():
             label=None if seed else "Its policy, with noise",
         )
     angles.plot(times, plan.states[:, 2], label="The plan")
-    angles.set(xlabel="Time (s)", ylabel="Angle from upright")
+    angles.set(xlabel="Time (s)", ylabel="Angle (upright at 0 and 2π)")
     angles.legend(frameon=False)
     forces.stairs(plan.controls[:, 0], times, baseline=None)
     forces.hlines([-6, 6], 0, times[-1], "0.7", "dashed")

@@ -68,7 +68,7 @@ def test_a_runs_config_repeats_it_and_resuming_equals_it(run, name, monkeypatch)
         "3",
         "--hidden",
         "9,7",
-        "--gamma=.9",
+        "--gamma=.9" if "gamma" in Subject(name).options else "--restarts=0",
     ]
     run("train", *flags, "--steps", "9000", "--out", "first")
     run("train", "--config", "first/config.toml", "--out", "again", "--threads", "1")

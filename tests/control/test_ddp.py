@@ -295,7 +295,9 @@ def test_mpc_flies_to_a_goal_that_moves_through_a_disturbance():
 
 
 def test_mpc_refuses_a_bad_state_or_model_and_goes_on():
-    mpc = MPC(lambda x, u: x + u if abs(x) < 9 else x * np.nan, Quadratic(1, [1]), limits=(-1, 1))
+    mpc = MPC(
+        lambda x, u: x + u if abs(x) < 9 else x * np.nan, Quadratic(1, [1]), 5, limits=(-1, 1)
+    )
     with pytest.raises(RuntimeError, match="no plan yet"):
         _ = mpc.plan
     assert mpc([5]) == -1

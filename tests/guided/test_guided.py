@@ -41,8 +41,14 @@ def test_the_quadrotor_is_flown_from_new_starts_with_new_masses(name):
 
 
 def test_with_a_cost_and_no_model_it_nears_the_optimal_controller(name):
+    undiscounted = {"gamma": 1} if name == "mdgps" else {}
     agent = ps.algorithms[name](
-        integrator(), cost=COST, policy="linear", initial_std=0.05, learning_rate=0.01
+        integrator(),
+        cost=COST,
+        policy="linear",
+        initial_std=0.05,
+        learning_rate=0.01,
+        **undiscounted,
     )
     agent.learn(iterations=25)
     gain = ps.control.lqr(A, B, [1, 0.1], 0.1).gain

@@ -119,7 +119,8 @@ def test_a_diverging_update_is_undone():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"gama": 0.9}, "Did you mean 'gamma'"),
+        ({"hiden": [9]}, "Did you mean 'hidden'"),
+        ({"tilings": 2000}, "tilings must be a whole number from 1 to 1024, but is 2000"),
         ({"gamma": 1.5}, "gamma must be a number from 0 to 1, but is 1.5"),
         ({"gamma": float("nan")}, "gamma must be"),
         ({"gamma": "high"}, "but is 'high'"),
@@ -139,6 +140,8 @@ def test_a_diverging_update_is_undone():
     ],
 )
 def test_a_bad_option_is_explained(algorithm, options, message):
+    if "gamma" in options.keys() - algorithm.options:
+        message = "has no option 'gamma'"
     with pytest.raises((ValueError, TypeError), match=message):
         algorithm(algorithm.task, **options)
 

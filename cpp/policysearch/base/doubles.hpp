@@ -62,7 +62,7 @@ Doubles sinusoid(Doubles x) {
   constexpr double kRounder = 0x1.8p52;
   const Doubles k = fma(x, std::numbers::inv_pi, kRounder) - kRounder;
   const Doubles r =
-      fma(k, -1.2246467991473532e-16, fma(k, -0x1.10b46p-25, fma(k, -0x1.921fb5p1, x)));
+      fma(k, -1.2246467991473532e-16, fma(k, -0x1.110b46p-25, fma(k, -0x1.921fb5p1, x)));
   const Doubles sign = fma(floor(0.5 * k), 4, fma(k, -2, 1));
   const Doubles square = r * r;
   const Doubles fourth = square * square;

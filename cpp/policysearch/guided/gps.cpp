@@ -176,7 +176,7 @@ class Gps final : public GuidedRule {
   Start guide_from(const double* state, const Rollouts::World& world, const Update& update,
                    Index item) const {
     const auto [n, m] = dimensions();
-    const DdpOptions effort{options_.ddp_iterations, 1e-3};
+    const DdpOptions effort{options_.ddp_iterations, 1e-5};
     const std::span x0(state, n);
     const WindowSearch search{options_.window.value_or(std::max<Index>(20, world.horizon / 4)),
                               options_.restarts, effort};

@@ -35,7 +35,9 @@ struct OutputSpread {
     const float* outputs;
     float offset;
     Floats unbounded(Index lane) const { return load(outputs + lane) + offset; }
-    Floats log_std(Index lane) const { return clamp(unbounded(lane), kLeast, kMost); }
+    Floats log_std(Index lane) const {
+      return clamp(unbounded(lane), kLeast, kMost + std::max(offset, 0.0F));
+    }
     Floats precision(Index lane) const { return exp(-log_std(lane)); }
   };
 
