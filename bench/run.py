@@ -131,9 +131,10 @@ def main():
         best = max(others, key=lambda result: result["rate"])
         rival = f"`{row.against}`" if row.against else f"{best['peer']} {best['version']}"
         ratio = own["rate"] / best["rate"] if best["rate"] else float("inf")
+        times = f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
         verdict = f"{row.target}×" + ("" if ratio >= row.target else ", missed")
         print(
-            f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {ratio:.3g}× | {verdict} |",
+            f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {times} | {verdict} |",
             flush=True,
         )
 

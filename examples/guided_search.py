@@ -18,9 +18,7 @@ def curve(algorithm, budget, seed):
         history = agent.learn(max(1, agent.steps // 4), progress=False)
         points.append((agent.steps, -ps.evaluate(agent.policy, TASK).mean))
     model_steps = history.get("model_steps", [0])[-1]
-    print(
-        f"{algorithm.__name__}: cost {points[-1][1]:.1f} after {agent.steps:,} steps, and {model_steps:,.0f} in a model"
-    )
+    print(f"{agent}: cost {points[-1][1]:.1f}, with {model_steps:,.0f} steps in a model")
     return points
 
 

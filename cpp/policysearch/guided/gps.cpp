@@ -210,7 +210,7 @@ class Gps final : public GuidedRule {
       return start;
     start.set = new_set();
     start.set->start.assign(x0.begin(), x0.end());
-    start.set->add_lessons(guide, *start.samples, policy().action_map());
+    start.set->add_lessons(guide, *start.samples, world.policy);
     return start;
   }
 

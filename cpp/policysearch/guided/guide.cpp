@@ -110,9 +110,9 @@ double Guide::log_determinant(Index t) const {
   return total;
 }
 
-void Guide::teach(Index t, const double* observation, const double* target, const ActionMap& map,
-                  Lessons& lessons) const {
-  constexpr double kMostPrecision = 400;
+void Guide::teach(Index t, const double* observation, const double* target,
+                  const PolicyAtPoints& policy, Lessons& lessons) const {
+  const ActionMap& map = policy.policy().action_map();
   const Index m = plan_.dimensions.controls;
   const Index row = lessons.size();
   lessons.observations.append({observation, 1, lessons.observations.columns()});
@@ -121,8 +121,10 @@ void Guide::teach(Index t, const double* observation, const double* target, cons
   // Near an unstable point Q_uu can be so large that a few lessons would drown the rest.
   const double* curvature = plan_.feedback.curvatures[t];
   double scale = 1 / temperature_;
-  for (Index j = 0; j < m; ++j)
-    scale = std::min(scale, kMostPrecision / (curvature[j * m + j] * map.scale(j) * map.scale(j)));
+  for (Index j = 0; j < m; ++j) {
+    const double narrowest = std::min(0.05 * map.scale(j), 0.8 * policy.deviation(j));
+    scale = std::min(scale, 1 / (narrowest * narrowest * curvature[j * m + j]));
+  }
   lessons.precisions.resize(row + 1);
   for (Index i = 0; i < m * m; ++i)
     lessons.precisions[row][i] =

@@ -65,7 +65,7 @@ class Guide {
   // Of the covariance.
   double log_determinant(Index t) const;
   // Adds a lesson, with this guide's precision at step t.
-  void teach(Index t, const double* observation, const double* target, const ActionMap& map,
+  void teach(Index t, const double* observation, const double* target, const PolicyAtPoints& policy,
              Lessons& lessons) const;
 
  private:

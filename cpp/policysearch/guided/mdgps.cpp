@@ -126,7 +126,7 @@ class LocalProblem {
       find_shift(guide, t, points[t], shift.data());
       for (Index j = 0; j < m; ++j)
         targets[t][j] = riccati_.limits().clip(j, targets[t][j] + shift[j]);
-      guide.teach(t, observations[t], targets[t], policy_.policy().action_map(), lessons);
+      guide.teach(t, observations[t], targets[t], policy_, lessons);
     }
   }
 

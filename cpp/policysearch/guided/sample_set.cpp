@@ -12,12 +12,13 @@ SampleSet::SampleSet(const Spaces& spaces, Index states)
       actions(0, spaces.action.size()) {}
 
 // The guide's mean teaches what its samples would, without their noise.
-void SampleSet::add_lessons(const Guide& guide, const Rollouts& samples, const ActionMap& map) {
+void SampleSet::add_lessons(const Guide& guide, const Rollouts& samples,
+                            const PolicyAtPoints& policy) {
   std::vector<double> target(actions.columns());
   for (Index row = 0; row < samples.actions.rows(); ++row) {
     const Index t = row / samples.count();
     guide.mean(t, samples.points[row], target.data());
-    guide.teach(t, samples.observations[row], target.data(), map, lessons);
+    guide.teach(t, samples.observations[row], target.data(), policy, lessons);
   }
 }
 

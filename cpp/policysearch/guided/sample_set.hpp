@@ -8,7 +8,7 @@ namespace policysearch {
 struct SampleSet {
   SampleSet(const Spaces& spaces, Index states);
 
-  void add_lessons(const Guide& guide, const Rollouts& samples, const ActionMap& map);
+  void add_lessons(const Guide& guide, const Rollouts& samples, const PolicyAtPoints& policy);
   // The two must be equally many. They count as drawn from the even mixture q of guide and policy.
   void add_trajectories(const Guide& guide, const Rollouts& of_guide, const Policy& policy,
                         const Rollouts& of_policy);

@@ -24,7 +24,7 @@ class DerivativeCheck:
 
     @property
     def errors(self) -> dict[str, float]:
-        """For each derivative, the largest gap over its largest entry, or over 1 if that is more."""
+        """Each derivative's largest gap over its largest entry, or over 1 if that is more."""
         return {name: float(self._gaps(name).max()) for name in self.given}
 
     @property

@@ -40,9 +40,9 @@ def lqr(
 ) -> Regulator:
     """Minimises Σ (x'Qx + u'Ru) / 2 + x'Nu + q'x + r'u, where x' = A x + B u + offset.
 
-    With a horizon, the last state costs x' terminal x / 2 + terminal_slope'x, and any other argument
-    may have a first axis with an entry for each step. With neither a horizon nor such an axis, the
-    result is the stabilising solution for an infinite horizon.
+    With a horizon, the last state costs x' terminal x / 2 + terminal_slope'x, and any other
+    argument may have a first axis with an entry for each step. With neither a horizon nor such an
+    axis, the result is the stabilising solution for an infinite horizon.
     """
     a, b = system(A, B, 3)
     n, m = b.shape[-2:]

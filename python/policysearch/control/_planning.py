@@ -133,9 +133,9 @@ def ddp(
     cost: CostLike | None,
     x0: ArrayLike,
     horizon: SupportsIndex | None = None,
-    *,
     limits: Limits | None = None,
     controls: ArrayLike | None = None,
+    *,
     iterations: SupportsIndex = 1000,
     tolerance: float = 1e-10,
 ) -> Any:
@@ -182,7 +182,6 @@ class MPC:
         dynamics: DynamicsLike,
         cost: CostLike | None,
         horizon: SupportsIndex = 30,
-        *,
         limits: Limits | None = None,
         iterations: SupportsIndex = 1,
     ) -> None:
@@ -207,7 +206,7 @@ class MPC:
         return core
 
     def __call__(self, x: ArrayLike, goal: ArrayLike | None = None) -> Doubles:
-        """`goal` replaces a Quadratic's from now on: a state, or a path that starts at this step."""
+        """`goal` replaces a Quadratic's from now on: a state, or a path from this step on."""
         core = self._core or self._start(np.size(x))
         if goal is not None:
             if self._own is None:
