@@ -37,17 +37,18 @@ void mpc_step(benchmark::State& state) {
 }
 BENCHMARK(mpc_step)->Iterations(10'000)->UseRealTime();
 
-// One iteration from hovering thrust, with its setting up.
+// One iteration from hovering thrust, in memory that is in use already.
 void ddp_by_horizon(benchmark::State& state) {
   const Physics& physics = *native_task("policysearch/Quadrotor-v0").physics;
   const auto cost = physics.cost();
   Table<double> guess(state.range(0), 4);
   std::ranges::fill(guess.flat(), 9.81 / 4);
   ThreadPool pool;
+  Ddp solver(physics, *cost, guess.rows(), {}, {.iterations = 1});
+  const std::vector<double> start = hovering();
   for ([[maybe_unused]] auto iteration : state) {
-    benchmark::DoNotOptimize(
-        ddp(physics, *cost, hovering(), guess.rows(), pool, {}, guess.view(), {.iterations = 1})
-            .cost);
+    solver.guess(guess.view());
+    solver.solve(start, pool);
   }
   state.SetItemsProcessed(state.iterations() * guess.rows());
 }

@@ -53,7 +53,7 @@ class SearchAgent(Agent):
         start = _core.SearchStart()
         if mean is not None:
             start.mean = _vector("mean", mean)
-        if np.ndim(options.get("std")) > 0:
+        if np.ndim(options.get("std", 0)) > 0:
             start.scales, options["std"] = _vector("std", options["std"]), 1
         if bounds is not None:
             if not hasattr(bounds, "__len__") or len(bounds) != 2:

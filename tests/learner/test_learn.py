@@ -3,7 +3,7 @@
 import gymnasium
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import policysearch as ps
@@ -174,9 +174,11 @@ def small_values(option):
 def test_any_options_learn_and_resume(algorithm, data, tmp_path_factory):
     strategies = dict(map(small_values, algorithm.cls._algorithm.describe_options()))
     options = data.draw(st.fixed_dictionaries({}, optional=strategies))
-    if algorithm.name == "more" and options.get("policy", "linear") != "linear":
-        options["covariance"] = "diagonal"  # its full model has a limit of size
-    agent = algorithm(algorithm.task, **options)
+    try:
+        agent = algorithm(algorithm.task, **options)
+    except ValueError as error:
+        assume("is limited to" not in str(error))  # a stated limit of size
+        raise
     path = tmp_path_factory.mktemp("any") / "run.safetensors"
     try:
         agent.learn(iterations=1, checkpoint=path)

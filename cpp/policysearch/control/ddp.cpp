@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <numeric>
-#include <optional>
 
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
@@ -139,25 +138,26 @@ Stop Ddp::improve(ThreadPool& pool) {
   for (Damping damping; plan_.iterations < options_.iterations;
        ++plan_.iterations, damping.lower()) {
     expand(pool);
-    std::optional<double> sufficient;  // the least damping that made every Q_uu positive definite
+    double sufficient = HUGE_VAL;  // the least damping that made every Q_uu positive definite
     for (bool first = true;; first = false) {
       poll_interrupt();
       const Riccati::Result expected = sweep(damping.value());
       if (expected.failed_at < 0 && std::isfinite(expected.bend)) {
         if (has_converged(expected, damping.share())) return Stop::kConverged;
         if (search_line(expected)) break;
-        if (!sufficient) sufficient = damping.value();
+        sufficient = std::min(sufficient, damping.value());
       } else if (!expansion_.is_finite()) {
         return Stop::kNotFinite;
       }
       // Damping would also weaken the feedback, so it is no cure for a cost that is not convex.
       if (first && expansion_.make_convex()) {
-        sufficient.reset();
+        sufficient = HUGE_VAL;
         continue;
       }
+      const bool definite = sufficient < HUGE_VAL;
       // Far beyond Q_uu's own size, damping only shortens a step that has already failed.
-      if (damping.raise(expected.curvature) && !(sufficient && damping.share() > 1e4)) continue;
-      sufficient ? void(sweep(*sufficient)) : forget_feedback();
+      if (damping.raise(expected.curvature) && !(definite && damping.share() > 1e4)) continue;
+      definite ? void(sweep(sufficient)) : forget_feedback();
       return Stop::kNoDescent;
     }
   }
