@@ -56,12 +56,18 @@ TEST(Learner, NamesABadOption) {
 
 TEST(Learner, KeepsItsStateWhenARestoreFails) {
   for (const Algorithm& algorithm : algorithms()) {
-    const auto learner = make_learner(algorithm.name, {native_task("Pendulum-v1").problem()});
-    State incomplete = learner->state();
-    ASSERT_EQ(incomplete.tensors.erase("awaited"), 1);
+    const bool chooses = algorithm.name == "MonteCarloControl" || algorithm.name == "SARSA" ||
+                         algorithm.name == "QLearning";
+    const auto learner = make_learner(
+        algorithm.name, {native_task(chooses ? "MountainCar-v0" : "Pendulum-v1").problem()});
+    const State first = learner->state();
     learner->iterate();
     State before = learner->state();
-    EXPECT_THROW(learner->restore(incomplete), std::invalid_argument);
+    for (const auto& [name, tensor] : first.tensors) {
+      State incomplete = first;
+      incomplete.tensors.erase(name);
+      EXPECT_THROW(learner->restore(incomplete), std::invalid_argument) << name;
+    }
     State after = learner->state();
     seal(before);
     seal(after);

@@ -8,7 +8,7 @@
 namespace policysearch::simd {
 
 template <class T>
-inline constexpr Index kWidthOf = sizeof(T) / sizeof(double);
+inline constexpr Index kWidthOf = std::is_same_v<T, double> ? 1 : kDoubles;
 
 template <class T>
 T load_as(const double* from) {

@@ -111,7 +111,8 @@ Regulator infinite_lqr(const Expansion& problem, ThreadPool& pool) {
   Matrix q_uu;
   bool settled = false;
   std::optional<Matrix> gain = stabilising_gain(f, l);
-  for (double iteration = 0, change = HUGE_VAL; gain && !settled && iteration < 200; ++iteration) {
+  double change = HUGE_VAL;
+  for (int iteration = 0; gain && !settled && iteration < 200; ++iteration) {
     loop.bottomRows(m) = -*gain;
     const std::optional<Matrix> value = by_doubling(times(f, loop), sandwich(loop, l));
     // A mode on the unit circle that costs nothing is left ever closer to it.
