@@ -18,4 +18,4 @@ user/bin/policysearch info
 user/bin/policysearch train Pendulum-v1 --out run --json |
   python -c "import json, sys; sys.exit(json.load(sys.stdin)['mean_return'] < -200)"
 test -s run/curve.png
-user/bin/pytest -q "$checkout"/tests/{function,policy,estimate} "$checkout/tests/env/test_native.py"
+user/bin/pytest -q "$checkout"/tests/{function,policy,estimate,control} "$checkout/tests/env/test_native.py"
