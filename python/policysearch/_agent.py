@@ -5,7 +5,7 @@ import math
 import time
 from array import array
 from collections.abc import Callable
-from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias
+from typing import Any, ClassVar, Self, SupportsIndex
 
 from numpy.typing import ArrayLike
 
@@ -20,7 +20,7 @@ from ._policy import Policy
 from ._progress import progress_bar
 from ._spaces import HasSpaces, Space, codec, to_core_pair
 
-Callback: TypeAlias = Callable[[Any, dict[str, float]], object]
+type Callback = Callable[[Any, dict[str, float]], object]
 
 _REPORT_SECONDS = 0.2
 

@@ -65,7 +65,7 @@ class Settings:
             )
 
     @classmethod
-    def preset(cls, name: PathLike) -> "Settings":
+    def preset(cls, name: PathLike) -> Settings:
         """A built-in preset by its name, or a file of the user's own."""
         if str(name).lower() in PRESETS:
             return cls(PRESETS[str(name).lower()])

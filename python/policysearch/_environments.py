@@ -3,7 +3,7 @@
 import functools
 import weakref
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 from gymnasium.vector import VectorEnv
@@ -23,12 +23,12 @@ class NativeProblem(HasSpaces):
         self._spaces = problem.spaces
 
 
-Env: TypeAlias = gymnasium.Env[Any, Any]
-Built: TypeAlias = Env | VectorEnv[Any, Any, Any]
-EnvLike: TypeAlias = str | Built | Callable[[], Built] | NativeProblem
+type Env = gymnasium.Env[Any, Any]
+type Built = Env | VectorEnv[Any, Any, Any]
+type EnvLike = str | Built | Callable[[], Built] | NativeProblem
 
 # Who last stepped each environment that a user built, by the environment's id().
-_last_users: "weakref.WeakValueDictionary[int, Task]" = weakref.WeakValueDictionary()
+_last_users: weakref.WeakValueDictionary[int, Task] = weakref.WeakValueDictionary()
 
 
 def imports_module(env_id: str) -> bool:
@@ -96,7 +96,7 @@ class Task:
         self._shared = shared
 
     @classmethod
-    def of(cls, env: EnvLike, *, one_copy: bool = False) -> "Task":
+    def of(cls, env: EnvLike, *, one_copy: bool = False) -> Task:
         """`one_copy` is for work that gains nothing from more Python environments than one."""
         if isinstance(env, NativeProblem):
             return cls(_core.Problem(env._problem))

@@ -5,14 +5,13 @@ import os
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeAlias
 
 import safetensors
 import safetensors.numpy
 
 from . import _core
 
-PathLike: TypeAlias = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def write_atomically(path: PathLike, contents: bytes) -> None:

@@ -38,7 +38,7 @@ class History(Mapping[str, NDArray[Any]]):
     def __repr__(self) -> str:
         return f"<History: {len(self._table)} iterations of {', '.join(self._names)}>"
 
-    def up_to(self, steps: int) -> "History":
+    def up_to(self, steps: int) -> History:
         return History(self._names, self._table[self["steps"] <= steps])
 
     def to_csv(self, *, header: bool = True) -> str:
@@ -50,7 +50,7 @@ class History(Mapping[str, NDArray[Any]]):
         return text.getvalue()
 
     @classmethod
-    def read_csv(cls, path: PathLike) -> "History":
+    def read_csv(cls, path: PathLike) -> History:
         """Reads a log. A last row that was cut short, as by a kill, is left out."""
         text = Path(path).read_text(encoding="utf-8-sig")
         lines = [line for line in text.splitlines() if line.strip(" \t,;")]

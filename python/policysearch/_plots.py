@@ -4,6 +4,8 @@ import io
 from pathlib import Path
 
 import numpy as np
+lazy from matplotlib.figure import Figure
+lazy from matplotlib.ticker import EngFormatter
 
 from ._files import PathLike, write_atomically
 from ._history import History
@@ -11,9 +13,6 @@ from ._history import History
 
 def plot_curves(histories: dict[str, History], path: PathLike, title: str = "") -> None:
     """Draws the return against steps, one line for each name."""
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import EngFormatter
-
     figure = Figure(figsize=(7, 4), dpi=130)
     figure.subplots_adjust(left=0.125, right=0.97, bottom=0.13, top=0.91)
     axes = figure.add_subplot()

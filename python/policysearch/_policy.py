@@ -34,7 +34,7 @@ class Policy(HasSpaces):
         self._adopt(_core.Policy(spaces, {"policy": kind} | options, as_seed(seed)), None)
 
     @classmethod
-    def _of(cls, core: _core.Policy, env_id: str | None) -> "Policy":
+    def _of(cls, core: _core.Policy, env_id: str | None) -> Policy:
         policy = cls.__new__(cls)
         policy._adopt(core, env_id)
         return policy
@@ -81,11 +81,11 @@ class Policy(HasSpaces):
         """A flat copy: each layer's (inputs, outputs) weights, then its biases; last, log stds."""
         return self._core.parameters
 
-    def with_parameters(self, parameters: ArrayLike) -> "Policy":
+    def with_parameters(self, parameters: ArrayLike) -> Policy:
         """The log stds may be left out, as they are from the candidates of a search."""
         return self._of(self._core.with_parameters(parameters), self._env_id)
 
-    def controller(self) -> "Controller":
+    def controller(self) -> Controller:
         return Controller(self)
 
     def save(self, path: PathLike) -> None:

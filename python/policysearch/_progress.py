@@ -4,9 +4,11 @@ import contextlib
 import math
 import sys
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
-Report: TypeAlias = Callable[[float | None, int, float], None]
+lazy from rich import progress
+lazy from rich.console import Console
+
+type Report = Callable[[float | None, int, float], None]
 
 
 @contextlib.contextmanager
@@ -15,9 +17,6 @@ def progress_bar(title: str, wanted: bool | None) -> Iterator[Report]:
     if wanted is False or sys.stderr is None or not sys.stderr.isatty():
         yield lambda *_: None
         return
-    from rich import progress
-    from rich.console import Console
-
     bar = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -22,7 +22,7 @@ class Best(NamedTuple):
 def _vector(name: str, values: ArrayLike) -> list[float]:
     try:
         array = np.asarray(values, float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"{name} must be a number or a list of them, but is {values!r}.") from None
     if array.ndim > 1 or array.size == 0:
         raise ValueError(

@@ -7,7 +7,7 @@ the order in which they were written does not matter.
 import json
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 
 from . import _core
 
-Space: TypeAlias = spaces.Space[Any]
-Layout: TypeAlias = dict[str, Any]
-Path: TypeAlias = tuple[str | int, ...]
+type Space = spaces.Space[Any]
+type Layout = dict[str, Any]
+type Path = tuple[str | int, ...]
 
 _REAL, _INTEGER, _CATEGORY = range(3)
 _ARRAYS = (spaces.Box, spaces.Discrete, spaces.MultiDiscrete, spaces.MultiBinary)

@@ -1,11 +1,9 @@
 """Matrices and vectors as users write them."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Doubles: TypeAlias = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 
 
 def numbers(name: str, value: ArrayLike, most_axes: int) -> Doubles:

@@ -1,7 +1,7 @@
 """Costs: a running part l(x, u) at each step, and a terminal part l(x) on the last state."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from .._environments import EnvLike
 from ._arrays import Doubles, numbers, shaped, weights
 from ._dynamics import PointFunction, TaskDynamics, dynamics, require_function
 
-StateFunction: TypeAlias = Callable[[Doubles], Any]
+type StateFunction = Callable[[Doubles], Any]
 
 
 class Cost:
@@ -112,7 +112,7 @@ def reward_cost(env: EnvLike | TaskDynamics) -> Cost:
     return _RewardCost(env if isinstance(env, TaskDynamics) else dynamics(env))
 
 
-CostLike: TypeAlias = Cost | PointFunction
+type CostLike = Cost | PointFunction
 
 
 def as_cost(given: CostLike) -> Cost:

@@ -1,7 +1,7 @@
 """Discrete-time dynamics, x' = f(x, u)."""
 
 from collections.abc import Callable
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +12,7 @@ from .._environments import EnvLike, NativeProblem
 from .._native import TASKS, NativeEnv, NativeVectorEnv, native_task
 from ._arrays import Doubles, numbers, shaped, system
 
-PointFunction: TypeAlias = Callable[[Doubles, Doubles], Any]
+type PointFunction = Callable[[Doubles, Doubles], Any]
 
 
 def require_function(name: str, value: object, *, optional: bool = True) -> None:
@@ -83,7 +83,7 @@ class TaskDynamics(Dynamics):
         return np.array(actions.low), np.array(actions.high)
 
 
-DynamicsLike: TypeAlias = Dynamics | PointFunction | EnvLike
+type DynamicsLike = Dynamics | PointFunction | EnvLike
 
 
 def dynamics(env: EnvLike) -> TaskDynamics:

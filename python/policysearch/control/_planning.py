@@ -1,7 +1,7 @@
 """DDP, and model predictive control."""
 
 from functools import cached_property
-from typing import Any, SupportsIndex, TypeAlias
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from ._arrays import Doubles, numbers, shaped
 from ._costs import Cost, CostLike, Quadratic, as_cost, reward_cost
 from ._dynamics import Dynamics, DynamicsLike, TaskDynamics, as_dynamics
 
-Limits: TypeAlias = tuple[ArrayLike, ArrayLike]
+type Limits = tuple[ArrayLike, ArrayLike]
 _STOP_REASONS = (
     "converged",
     "iteration limit: it was still improving",
