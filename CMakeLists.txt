@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20...4.1)
+cmake_minimum_required(VERSION 3.20...4.5)
 project(policysearch VERSION 0.1.0 LANGUAGES CXX)
 
 option(POLICYSEARCH_PYTHON "Build the Python module" ${SKBUILD})
@@ -58,14 +58,14 @@ if(POLICYSEARCH_QUICK_BUILD)
                             <chrono> <functional> <numeric>)
   # Files of rules instantiate the same templates, which is most of what they cost.
   set_target_properties(policysearch_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  foreach(folder learner tabular gradient episodic guided)
+  foreach(folder learner tabular gradient episodic guided stages model_based)
     file(GLOB sources cpp/policysearch/${folder}/*.cpp)
     set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
   endforeach()
 endif()
 
 if(POLICYSEARCH_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.15 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
 
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)

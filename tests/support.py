@@ -57,6 +57,16 @@ class Scripted(gymnasium.Env):
         return self.observation, reward, *ends, {}
 
 
+def uneven(actions=None):
+    """Its episodes differ in length, and end in both ways."""
+    return Scripted(
+        action_space=actions,
+        length=6,
+        reward=lambda env: float(env.observation[0] * np.sum(env.action)),
+        terminated=lambda env: env.observation[1] > 0.7,
+    )
+
+
 class Rescaled(gymnasium.Wrapper):
     """The same task in other units."""
 
@@ -112,8 +122,9 @@ def run_python(code, timeout=60, **arguments):
 
 SEARCHES = [name for name, cls in ps.algorithms.items() if issubclass(cls, ps.SearchAgent)]
 GUIDED = ["gps", "mdgps"]
+MODEL_BASED = ["modelbased", "pilco"]
 DISCRETE_ONLY = {"montecarlocontrol", "sarsa", "qlearning"}
-BOUNDED_ONLY = {"ddpg", "td3", "sac"}
+BOUNDED_ONLY = {"ddpg", "td3", "sac", *MODEL_BASED}
 CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac", *GUIDED}
 
 
@@ -135,9 +146,14 @@ class Subject:
         if self.name in GUIDED:
             light |= {"episodes_per_update": 3, "supervised_steps": 5, "clusters": 3}
             light |= {"restarts": 0, "ddp_iterations": 2, "importance_steps": 2}
+        if self.name in MODEL_BASED:
+            light |= {"horizon": 8, "evaluations": 4, "restarts": 1, "basis": 7, "particles": 20}
+            light |= {"max_steps": 7}
         light = {name: value for name, value in light.items() if name in self.options}
         if self.name in GUIDED and not isinstance(env, str):
             light["cost"] = ps.control.Quadratic(1, 1)
+        if self.name in MODEL_BASED and not isinstance(env, str):
+            light["reward"] = ps.model.Saturating([0.5, 0], 1)
         return self.cls(env, **light | options)
 
     def scripted(self, **script):
@@ -190,3 +206,13 @@ def linear_problem(states, controls):
 def positive_definite(random, *shape):
     factor = random.normal(size=(*shape, shape[-1]))
     return factor @ factor.swapaxes(-1, -2) / shape[-1] + 0.1 * np.eye(shape[-1])
+
+
+def share_balanced(policy, task):
+    """Of 100 episodes, those whose mean reward over the last second is above -0.2."""
+    envs, rewards = ps.make_vec(task, 100), []
+    observations, done = envs.reset(seed=10**6)[0], [False]
+    while not np.any(done):
+        observations, reward, _, done, _ = envs.step(policy(observations))
+        rewards.append(reward)
+    return np.mean(np.mean(rewards[-10:], 0) > -0.2)

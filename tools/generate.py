@@ -22,11 +22,13 @@ from ._agent import Agent, StepAgent
 from ._environments import EnvLike
 from ._files import PathLike
 from ._guided import EpisodeAgent
+from ._model_based import ModelAgent
 from ._policy import Policy
 from ._search import SearchAgent
 from ._spaces import Space
 from .control._costs import CostLike
 from .control._dynamics import DynamicsLike
+from .model import Reward
 
 algorithms: dict[str, type[Agent]]
 '''
@@ -58,7 +60,8 @@ def stub():
     for cls in classes:
         options = "".join(parameter(*row) for row in cls._algorithm.describe_options())
         if issubclass(cls, ps.EpisodeAgent):
-            options += "cost: CostLike | None = None, dynamics: DynamicsLike | None = None,"
+            aim = "reward: Reward" if issubclass(cls, ps.ModelAgent) else "cost: CostLike"
+            options += f"{aim} | None = None, dynamics: DynamicsLike | None = None,"
         if issubclass(cls, ps.SearchAgent):
             options += (
                 "mean: ArrayLike | None = None, bounds: tuple[ArrayLike, ArrayLike] | None = None,"

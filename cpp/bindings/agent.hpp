@@ -36,5 +36,7 @@ class Agent {
 
 // ask and tell.
 void bind_search(py::class_<Agent>& agents);
+// fit_model and the predictions.
+void bind_predictions(py::class_<Agent>& agents);
 
 }  // namespace policysearch::bindings

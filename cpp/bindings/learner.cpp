@@ -137,6 +137,7 @@ void bind_learner(py::module_& module) {
   };
   py::class_<Agent> agents(module, "Learner");
   bind_search(agents);
+  bind_predictions(agents);
   agents
       .def(py::init([](const std::string& name, Problem problem, const py::dict& options,
                        std::uint64_t seed, int threads, std::optional<Policy> start,

@@ -166,6 +166,7 @@ void bind_problem(py::module_& module) {
       .def_readonly("physics", &Problem::physics)
       .def_readwrite("dynamics", &Problem::dynamics)
       .def_readwrite("cost", &Problem::cost)
+      .def_readwrite("reward", &Problem::reward)
       .def_readonly("fixed_count", &Problem::fixed_count);
 }
 

@@ -159,4 +159,5 @@ PYBIND11_MODULE(_core, module) {
   bind_tabular(module);
   bind_models(module);
   bind_control(module);
+  bind_regression(module);
 }

@@ -66,5 +66,6 @@ void bind_primitive(py::module_& module);
 void bind_tabular(py::module_& module);
 void bind_models(py::module_& module);
 void bind_control(py::module_& module);
+void bind_regression(py::module_& module);
 
 }  // namespace policysearch::bindings

@@ -4,6 +4,7 @@
 #include "policysearch/episodic/rules.hpp"
 #include "policysearch/gradient/rules.hpp"
 #include "policysearch/guided/rules.hpp"
+#include "policysearch/model_based/rules.hpp"
 #include "policysearch/tabular/rules.hpp"
 
 namespace policysearch {
@@ -41,6 +42,8 @@ const std::vector<Algorithm>& algorithms() {
       simulated_annealing(),
       gps(),
       mdgps(),
+      model_based(),
+      pilco(),
   };
   return table;
 }

@@ -1,7 +1,7 @@
 """Policy search for control, on ordinary CPUs."""
 
 from . import _cpu_check  # noqa: F401, I001  (first: the core may not run on this processor)
-from . import control, estimate, tabular
+from . import control, estimate, model, tabular
 from ._agent import Agent, StepAgent
 from ._algorithms import *  # noqa: F403
 from ._collector import Batch, Collector
@@ -12,6 +12,7 @@ from ._evaluation import Evaluation, evaluate
 from ._guided import EpisodeAgent
 from ._history import History
 from ._loading import load
+from ._model_based import ModelAgent, Prediction
 from ._native import make, make_vec, register_tasks as _register_tasks
 from ._policy import Controller, Policy
 from ._search import SearchAgent
@@ -28,9 +29,11 @@ __all__ = [
     "Evaluation",
     "History",
     "MemoryLimitError",
+    "ModelAgent",
     "NumericalError",
     "OptionError",
     "Policy",
+    "Prediction",
     "SearchAgent",
     "StepAgent",
     "Trajectory",
@@ -41,6 +44,7 @@ __all__ = [
     "load",
     "make",
     "make_vec",
+    "model",
     "tabular",
 ]
 __all__ += _algorithms.__all__

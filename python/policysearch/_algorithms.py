@@ -6,6 +6,7 @@ from . import _core
 from ._agent import Agent, StepAgent
 from ._config import ALGORITHMS
 from ._guided import EpisodeAgent
+from ._model_based import ModelAgent
 from ._search import SearchAgent
 
 
@@ -21,7 +22,8 @@ def _make_class(algorithm: _core.Algorithm) -> type[Agent]:
         "__doc__": f"{algorithm.summary}\n\nOptions:\n{options}",
         "__module__": __package__,
     }
-    return type(algorithm.name, ((StepAgent, SearchAgent, EpisodeAgent)[algorithm.kind],), members)
+    base = (StepAgent, SearchAgent, EpisodeAgent, ModelAgent)[algorithm.kind]
+    return type(algorithm.name, (base,), members)
 
 
 algorithms = {name: _make_class(algorithm) for name, algorithm in ALGORITHMS.items()}

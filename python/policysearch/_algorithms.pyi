@@ -9,11 +9,13 @@ from ._agent import Agent, StepAgent
 from ._environments import EnvLike
 from ._files import PathLike
 from ._guided import EpisodeAgent
+from ._model_based import ModelAgent
 from ._policy import Policy
 from ._search import SearchAgent
 from ._spaces import Space
 from .control._costs import CostLike
 from .control._dynamics import DynamicsLike
+from .model import Reward
 
 algorithms: dict[str, type[Agent]]
 __all__ = [
@@ -29,6 +31,7 @@ __all__ = [
     "NES",
     "NPG",
     "PGPE",
+    "PILCO",
     "PPO",
     "REINFORCE",
     "REPS",
@@ -40,6 +43,7 @@ __all__ = [
     "VIPS",
     "ActorCritic",
     "FiniteDifferences",
+    "ModelBased",
     "MonteCarloControl",
     "NelderMead",
     "PoWER",
@@ -411,6 +415,45 @@ class MORE(SearchAgent):
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
     ) -> None: ...
 
+class ModelBased(ModelAgent):
+    """Policy search on a model, with a choice of model, prediction and optimiser."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        model: Literal["gp", "lwbr", "known"] = "gp",
+        prediction: Literal["pegasus", "mean", "moments", "linearize", "sigma_points"] = "moments",
+        optimizer: Literal[
+            "lbfgs", "adam", "nelder_mead", "simulated_annealing", "finite_differences"
+        ] = "lbfgs",
+        gradient: Literal["analytic", "finite_differences"] = "analytic",
+        evaluations: int | None = None,
+        learning_rate: float = 0.03,
+        horizon: int | None = None,
+        gamma: float = 1.0,
+        particles: int = 32,
+        restarts: int = 4,
+        inducing: int = 100,
+        policy: Literal["linear", "rbf", "mlp"] | Policy = "rbf",
+        hidden: Sequence[int] = (32,),
+        activation: Literal["tanh", "relu"] = "tanh",
+        normalize: bool = True,
+        basis: int = 30,
+        angles: Sequence[int] = (),
+        initial_std: float = 1.0,
+        exploration: float = 0.1,
+        num_envs: int = 1,
+        episodes_per_update: int = 1,
+        max_steps: int | None = None,
+        reward: Reward | None = None,
+        dynamics: DynamicsLike | None = None,
+    ) -> None: ...
+
 class MonteCarloControl(StepAgent):
     """Action values from the returns of whole episodes. Discrete actions."""
     def __init__(
@@ -567,6 +610,42 @@ class PGPE(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+    ) -> None: ...
+
+class PILCO(ModelAgent):
+    """Analytic gradients through a Gaussian process, by moment matching."""
+    def __init__(
+        self,
+        env: EnvLike | None = None,
+        *,
+        observation_space: Space | None = None,
+        action_space: Space | None = None,
+        seed: SupportsIndex = 0,
+        threads: SupportsIndex | None = None,
+        preset: PathLike | None = None,
+        optimizer: Literal[
+            "lbfgs", "adam", "nelder_mead", "simulated_annealing", "finite_differences"
+        ] = "lbfgs",
+        gradient: Literal["analytic", "finite_differences"] = "analytic",
+        evaluations: int | None = None,
+        learning_rate: float = 0.03,
+        horizon: int | None = None,
+        gamma: float = 1.0,
+        restarts: int = 4,
+        inducing: int = 100,
+        policy: Literal["linear", "rbf", "mlp"] | Policy = "rbf",
+        hidden: Sequence[int] = (32,),
+        activation: Literal["tanh", "relu"] = "tanh",
+        normalize: bool = True,
+        basis: int = 30,
+        angles: Sequence[int] = (),
+        initial_std: float = 1.0,
+        exploration: float = 0.1,
+        num_envs: int = 1,
+        episodes_per_update: int = 1,
+        max_steps: int | None = None,
+        reward: Reward | None = None,
+        dynamics: DynamicsLike | None = None,
     ) -> None: ...
 
 class PPO(StepAgent):

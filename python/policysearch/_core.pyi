@@ -1,13 +1,13 @@
 """The compiled core. Nothing here is public: see cpp/bindings for what it does."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_Doubles: TypeAlias = NDArray[np.float64]
-_Metrics: TypeAlias = dict[str, float]
+type _Doubles = NDArray[np.float64]
+type _Metrics = dict[str, float]
 
 __version__: str
 EPISODE_CAP: int
@@ -140,6 +140,7 @@ class Problem:
     physics: Physics | None
     dynamics: Dynamics | None
     cost: Cost | None
+    reward: Reward | None
     spaces: Spaces
     fixed_count: int | None
     has_environment: bool
@@ -314,6 +315,40 @@ class Learner:
     def covariance(self) -> _Doubles: ...
     def evaluations(self) -> int: ...
     def best(self) -> tuple[_Doubles, float]: ...
+    def fit_model(self) -> Regressor | None: ...
+    def predict(self, mean: _Doubles, covariance: _Doubles, /) -> tuple[_Doubles, _Doubles]: ...
+    def predicted_return(
+        self, parameters: _Doubles, gradient: bool, /
+    ) -> tuple[float, _Doubles]: ...
+
+class Regressor:
+    logs: _Doubles
+    def __init__(
+        self,
+        local: bool,
+        inputs: _Doubles,
+        targets: _Doubles,
+        logs: _Doubles,
+        optimize: bool,
+        inducing: int | None,
+        /,
+    ) -> None: ...
+    def predict(self, inputs: _Doubles, noise: bool, /) -> tuple[_Doubles, _Doubles]: ...
+    def log_likelihood(self, gradient: bool, /) -> tuple[float, _Doubles]: ...
+    def propagate(
+        self, mean: _Doubles, covariance: _Doubles, method: str, noise: bool, /
+    ) -> tuple[_Doubles, _Doubles, _Doubles]: ...
+
+class Reward:
+    def __init__(
+        self,
+        saturates: bool,
+        goal: Sequence[float],
+        scales: Sequence[float],
+        projection: _Doubles,
+        action_scales: Sequence[float],
+        /,
+    ) -> None: ...
 
 class PrimitiveBasis:
     def __init__(self, basis: int, /) -> None: ...

@@ -11,9 +11,11 @@ from ._arguments import as_threads
 from ._environments import EnvLike, Task
 from ._files import PathLike, blaming, read_state
 from ._guided import with_model
+from ._model_based import with_reward
 from ._policy import Policy
 from .control._costs import CostLike
 from .control._dynamics import DynamicsLike
+from .model import Reward
 
 
 def load_policy(path: PathLike) -> Policy:
@@ -37,12 +39,14 @@ def load(
     threads: SupportsIndex | None = None,
     cost: CostLike | None = None,
     dynamics: DynamicsLike | None = None,
+    reward: Reward | None = None,
 ) -> Any:
     """Opens a saved Policy, or a checkpoint as an Agent that goes on where it stopped.
 
     A checkpoint finds its task by a registered id. For any other, give `env`; without it the agent
     has its policy but cannot `learn`. Loading runs and imports nothing that the file names.
-    A guided agent needs its `dynamics` again, and a `cost` that is not a Quadratic.
+    An agent needs its `dynamics` again, and a `cost` that is not a Quadratic. A `reward` takes the
+    place of the saved one.
     """
     state = read_state(path)
     if state.metadata.get("kind") == "search" and env is None:
@@ -56,7 +60,7 @@ def load(
         policy._spaces.require_match(task.problem.spaces, "its policy")
     if is_checkpoint and (cost is not None or dynamics is not None):
         task = with_model(task, cost, dynamics)
-    return _agent_in(state, path, task, threads) if is_checkpoint else policy
+    return _agent_in(state, path, with_reward(task, reward), threads) if is_checkpoint else policy
 
 
 def _agent_in(

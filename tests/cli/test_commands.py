@@ -12,7 +12,7 @@ import pytest
 
 import policysearch as ps
 from policysearch.cli import main
-from support import Subject, tensors
+from support import MODEL_BASED, Subject, tensors
 
 SHORT = ["Pendulum-v1", "--steps", "12k", "--episodes", "5"]
 COMMAND = [sys.executable, "-m", "policysearch"]
@@ -70,11 +70,14 @@ def test_a_runs_config_repeats_it_and_resuming_equals_it(run, name, monkeypatch)
         "9,7",
         "--gamma=.9" if "gamma" in Subject(name).options else "--restarts=0",
     ]
-    run("train", *flags, "--steps", "9000", "--out", "first")
+    part, whole = "3000", "9000"
+    if name in MODEL_BASED:
+        flags, part, whole = [*flags, "--horizon=8", "--max-steps=5", "--evaluations=4"], "5", "15"
+    run("train", *flags, "--steps", whole, "--out", "first")
     run("train", "--config", "first/config.toml", "--out", "again", "--threads", "1")
     assert_same_run("first", "again")
-    run("train", "--steps", "3000", *flags, "--out", "parts")
-    run("train", "--out", "parts", "--resume", "--steps", "9000")
+    run("train", "--steps", part, *flags, "--out", "parts")
+    run("train", "--out", "parts", "--resume", "--steps", whole)
     assert_same_run("first", "parts")
     assert Path("parts/config.toml").read_text() == Path("first/config.toml").read_text()
 

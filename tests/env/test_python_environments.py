@@ -7,17 +7,17 @@ from gymnasium import spaces
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 
 import policysearch as ps
-from support import BOUNDED_ONLY, GUIDED, SEARCHES, Scripted, bits, box, randomized
-
-
-def uneven(actions=None):
-    """Its episodes differ in length, and end in both ways."""
-    return Scripted(
-        action_space=actions,
-        length=6,
-        reward=lambda env: float(env.observation[0] * np.sum(env.action)),
-        terminated=lambda env: env.observation[1] > 0.7,
-    )
+from support import (
+    BOUNDED_ONLY,
+    GUIDED,
+    MODEL_BASED,
+    SEARCHES,
+    Scripted,
+    bits,
+    box,
+    randomized,
+    uneven,
+)
 
 
 def vector(mode, wrapped, kind=SyncVectorEnv, actions=None):
@@ -143,7 +143,7 @@ def test_labels_that_start_below_zero(algorithm):
         terminated=lambda env: True,
         reward=lambda env: -np.sum(abs(env.action + env.observation)),
     )
-    if algorithm.name in GUIDED:
+    if algorithm.name in GUIDED + MODEL_BASED:
         with pytest.raises(ValueError, match=r"needs continuous observations.*Use PPO"):
             algorithm(env)
         return
@@ -207,11 +207,14 @@ def test_nan_from_the_environment_is_named_and_never_learned_from(
 ):
     one_at_a_time = algorithm.name in ("neldermead", "simulatedannealing")
     scripts = iter([script, {}, {}] if one_at_a_time else [{}, script, {}])
-    agent = algorithm(
-        lambda: algorithm.scripted(**next(scripts)),
-        num_envs=3,
-        normalize=algorithm.name not in SEARCHES,
-    )
+
+    def make():
+        env = algorithm.scripted(**next(scripts))
+        env.total = 690 if algorithm.name in MODEL_BASED else 0  # their budget is a few trials
+        return env
+
+    trials = {"episodes_per_update": 3} if algorithm.name in MODEL_BASED else {}
+    agent = algorithm(make, num_envs=3, normalize=algorithm.name not in SEARCHES, **trials)
     place = f"in environment {0 if one_at_a_time else 1}, at step 3"
     with pytest.raises(ps.NumericalError, match=f"{message} {place}"):
         agent.learn()

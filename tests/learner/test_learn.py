@@ -129,7 +129,7 @@ def test_a_diverging_update_is_undone():
         ({"num_envs": 10**30}, "whole number"),
         ({"hidden": (64, 0)}, "hidden must be a list"),
         ({"hidden": 64}, "hidden must be a list"),
-        ({"policy": "cnn"}, "one of linear, rbf, tiles, mlp"),
+        ({"policy": "cnn"}, "one of linear, rbf, (tiles, )?mlp"),
         ({"normalize": object()}, "cannot be"),
         ({"seed": -1}, "seed must be at least 0"),
         ({"seed": 0.5}, "seed must be a whole number"),
@@ -140,8 +140,8 @@ def test_a_diverging_update_is_undone():
     ],
 )
 def test_a_bad_option_is_explained(algorithm, options, message):
-    if "gamma" in options.keys() - algorithm.options:
-        message = "has no option 'gamma'"
+    for name in options.keys() & {"gamma", "tilings"} - algorithm.options:
+        message = f"has no option '{name}'"
     with pytest.raises((ValueError, TypeError), match=message):
         algorithm(algorithm.task, **options)
 
@@ -164,6 +164,7 @@ def small_values(option):
         "population": st.integers(2, 9),
         "population_growth": st.just(1.5),
         "context_size": st.just(0),
+        "angles": st.lists(st.integers(0, 2), unique=True),
     }
     return name, narrower.get(name, by_kind[kind])
 
@@ -178,6 +179,7 @@ def test_any_options_learn_and_resume(algorithm, data, tmp_path_factory):
         agent = algorithm(algorithm.task, **options)
     except ValueError as error:
         assume("is limited to" not in str(error))  # a stated limit of size
+        assume("has no exact moments" not in str(error))
         raise
     path = tmp_path_factory.mktemp("any") / "run.safetensors"
     try:

@@ -14,6 +14,7 @@ LAYERS = [
     "optimize",
     "systems",
     "env",
+    "stages",
     "function",
     "policy",
     "experience",
@@ -25,6 +26,7 @@ LAYERS = [
     "model",
     "control",
     "guided",
+    "model_based",
 ]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -94,6 +96,8 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
         ("swing_up_plan", ""),
         ("quadrotor_mpc", ""),
         ("guided_search", "--seeds 1 --share 0.02"),
+        ("gaussian_approximations", ""),
+        ("pilco_trials", "--trials 2"),
         ("contextual_arm", "--generations 2"),
     ],
 )

@@ -34,6 +34,13 @@ inline DoubleMask first_doubles(Index count) {
   return Doubles(eigen::plset<Doubles::Packet>(0.0)) < Doubles(count);
 }
 
+// Σₖ a[k] b[k], for one packet of columns.
+inline Doubles column_dot(Rows<const double> a, Rows<const double> b, Index at) {
+  Doubles total = 0;
+  for (Index k = 0; k < a.rows; ++k) total = fma(load(a[k] + at), load(b[k] + at), total);
+  return total;
+}
+
 // One number from each of the first `count` rows. The other lanes repeat the last.
 inline Doubles gather(const double* first, Index stride, Index count) {
   if (count == 1) return *first;
@@ -47,6 +54,38 @@ inline Doubles gather(const double* first, Index stride, Index count) {
 inline void scatter(Doubles values, double* first, Index stride, Index count) {
   *first = values.packet[0];
   for (Index lane = 1; lane < count; ++lane) first[lane * stride] = values.packet[lane];
+}
+
+// 2ˣ for x up to a little above 0, good to the last bits. It stops falling at 2⁻⁵⁰⁰. It takes half
+// the instructions of Eigen's exp, and most of the time of moment matching goes here.
+inline Doubles falling_exp2(Doubles x) {
+  using Words [[gnu::vector_size(sizeof(Doubles::Packet))]] = std::uint64_t;
+  constexpr std::array kTerms{1.0,
+                              0.6931471805599453,
+                              0.24022650695910158,
+                              0.055504108664821625,
+                              0.009618129107587256,
+                              0.001333355814640647,
+                              0.00015403530463724353,
+                              1.5252733841556773e-05,
+                              1.3215432535912375e-06,
+                              1.0178057087733941e-07,
+                              7.074194297288521e-09,
+                              4.4558179083360645e-10};
+  constexpr double kRounder = 0x1.8p52 + 1023;  // adding it leaves the exponent in the lowest bits
+  x = eigen::pmax(x.packet, Doubles(-500).packet);
+  const Doubles shifted = x + kRounder;
+  const Doubles r = x - (shifted - kRounder);
+  const Doubles square = r * r;
+  Doubles even = kTerms[10];
+  Doubles odd = kTerms[11];
+#pragma GCC unroll 5
+  for (int i = 8; i >= 0; i -= 2) {
+    even = fma(even, square, kTerms[i]);
+    odd = fma(odd, square, kTerms[i + 1]);
+  }
+  const Doubles power = std::bit_cast<Doubles::Packet>(std::bit_cast<Words>(shifted.packet) << 52U);
+  return fma(odd, r, even) * power;
 }
 
 // Eigen 3.4 has neither in double precision. With x = r + π k, they are (-1)ᵏ times Taylor series

@@ -36,6 +36,19 @@ void multiply(const SmallProduct& product) {
   }
 }
 
+void multiply_lower(Rows<const double> a, Rows<const double> b, Rows<double> c, Index columns,
+                    bool transposed) {
+  for (Index row = 0; row < c.rows; row += kBlockRows) {
+    const Range rows{row, std::min(row + kBlockRows, c.rows)};
+    const Factor part = transposed ? Factor(a[row] + row, 1, a.columns) : Factor(a.slice(rows));
+    multiply({part,
+              b.slice(transposed ? Range{row, c.rows} : Range{0, rows.end}),
+              {},
+              c.slice(rows),
+              columns});
+  }
+}
+
 bool eliminate(Rows<const double> given, Index first, const std::uint8_t* free, Rows<double> rows) {
   return eliminate_in<Doubles>(given, first, free, rows);
 }

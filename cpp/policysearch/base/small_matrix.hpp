@@ -46,6 +46,10 @@ struct SmallProduct {
 };
 void multiply(const SmallProduct& product);
 
+// c = a b, or aᵀ b, for a square a that is zero above its diagonal. It does half the work.
+void multiply_lower(Rows<const double> a, Rows<const double> b, Rows<double> c, Index columns,
+                    bool transposed = false);
+
 // Gauss-Jordan elimination among the rows that are `free` (with null, all), on the symmetric matrix
 // that begins at column `first`. The other columns become that matrix's inverse times what they
 // were, and the other rows zero. False if it is not positive definite. The result may overwrite

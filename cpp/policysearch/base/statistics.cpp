@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "policysearch/base/error.hpp"
+
 namespace policysearch {
 namespace {
 
@@ -46,6 +48,15 @@ bool all_finite(std::span<const float> values) {
 }
 bool all_moderate(std::span<const float> values) {
   return all_below<std::uint32_t>(values, 0x1p56F);
+}
+
+void require_moderate(Rows<const double> rows, std::string_view name) {
+  const std::span<const double> all = rows.flat();
+  const auto wild = std::ranges::find_if(all, [](double x) { return !(std::abs(x) < 1e100); });
+  if (wild == all.end()) return;
+  const Index at = wild - all.begin();
+  fail("The ", name, " must be finite and below 1e100, but row ", at / rows.columns, ", column ",
+       at % rows.columns, " is ", *wild, ".");
 }
 
 Moments::Moments(Rows<const double> rows) : Moments(rows.columns) {

@@ -13,6 +13,9 @@ bool all_finite(std::span<const float> values);
 // Whether even their squares are finite, with room to spare.
 bool all_moderate(std::span<const float> values);
 
+// Throws unless products of a few of them are finite. The error says where in `name`.
+void require_moderate(Rows<const double> rows, std::string_view name);
+
 // The mean and variance of each column of all the rows seen so far.
 class Moments {
  public:

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "policysearch/base/small_matrix.hpp"
 #include "policysearch/base/space.hpp"
+#include "policysearch/env/reward.hpp"
 
 namespace policysearch {
 
@@ -92,6 +94,8 @@ class Physics : public Dynamics {
   virtual void observe(Rows<const double> points, Rows<double> observations) const = 0;
   // Minus the reward. It has no terminal part.
   virtual std::shared_ptr<const Cost> cost() const = 0;
+  // The same as data, on the observation, if it has that form.
+  virtual std::optional<Reward> reward() const { return std::nullopt; }
 
  private:
   Spaces spaces_;

@@ -109,6 +109,7 @@ std::uint32_t scenario_seed(std::uint64_t seed, Index scenario);
 class Cost;
 class Dynamics;
 class Physics;
+struct Reward;
 
 // A task, before it is known how many copies of it are wanted.
 struct Problem {
@@ -122,6 +123,7 @@ struct Problem {
   // The user's own, for the methods that plan.
   std::shared_ptr<const Dynamics> dynamics = {};
   std::shared_ptr<const Cost> cost = {};
+  std::shared_ptr<const Reward> reward = {};
 
   // How many environments to use, given what was asked for, if anything.
   Index count(std::optional<Index> wanted, Index otherwise) const;

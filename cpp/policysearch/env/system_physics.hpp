@@ -154,6 +154,19 @@ class SystemPhysics final : public Physics {
   std::shared_ptr<const Cost> cost() const override {
     return std::make_shared<RewardCost<System>>();
   }
+
+  std::optional<Reward> reward() const override {
+    if constexpr (requires { System::kTip; }) {
+      Reward reward{1,
+                    std::vector(kStates, 0.0),
+                    {1 / System::kWidth},
+                    Table<double>(0, System::kTip[0].size())};
+      for (const auto& row : System::kTip)
+        reward.projection.append({row.data(), 1, std::ssize(row)});
+      return reward;
+    }
+    return std::nullopt;
+  }
 };
 
 }  // namespace policysearch

@@ -31,6 +31,16 @@ class Normalizer {
   void update(const Moments& batch, Rows<float> layer);
   // For the first columns, of numbers that are not otherwise adapted.
   void centre_on(std::span<const double> origin) { std::ranges::copy(origin, centre_.begin()); }
+  // For a column of numbers. With no spread, its input is 0.
+  void standardize(Index column, double mean, double spread) {
+    centre_[column] = mean;
+    scale_[column] = spread > 0 ? 1 / spread : 0;
+  }
+
+  // An input is (number - centre) · scale, within ±limit.
+  double centre(Index column) const { return centre_[column]; }
+  double scale(Index column) const { return scale_[column]; }
+  double limit() const { return limit_; }
 
   void persist(const Archive& archive);
 

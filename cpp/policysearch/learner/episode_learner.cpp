@@ -2,6 +2,7 @@
 
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/interrupt.hpp"
+#include "policysearch/base/statistics.hpp"
 
 namespace policysearch {
 namespace {
@@ -49,15 +50,16 @@ Metrics EpisodeLearner::iterate() {
 }
 
 Metrics EpisodeLearner::update() {
-  if (finished_.empty()) return {};
+  if (finished_.empty() && !rule_->has_episodes()) return {};
   rule_->require_ready();
   Metrics metrics = rule_->update(finished_, pool());
   earlier_starts_ += ceil_div(std::ssize(finished_), options_.episodes_per_start);
   finished_.clear();
   EpisodeLog& log = collector_.log();
-  metrics.insert(metrics.begin(), {{"steps", static_cast<double>(steps())},
-                                   {"episodes", static_cast<double>(log.episodes())},
-                                   {"return", log.recent_return()}});
+  metrics.insert(metrics.begin(),
+                 {{"steps", static_cast<double>(steps())},
+                  {"episodes", static_cast<double>(log.episodes() + added_episodes_)},
+                  {"return", log.recent_return()}});
   return metrics;
 }
 
@@ -75,11 +77,14 @@ void EpisodeLearner::add_episode(Rows<const double> observations, Rows<const dou
          observations.rows, " observations and ", actions.rows,
          " actions. Include the observation after the last action.");
   }
+  require_moderate(observations, "observations");
+  require_moderate(actions, "actions");
   Episode episode(spaces, 0);
   episode.observations.append(observations);
   episode.actions.append(actions);
   finished_.push_back(std::move(episode));
   added_steps_ += actions.rows;
+  ++added_episodes_;
 }
 
 void EpisodeLearner::record(Index index, const double* observation) {
@@ -129,6 +134,7 @@ void EpisodeLearner::persist(const Archive& archive) {
   archive.fixed("draws", draws_);
   archive.value("earlier_starts", earlier_starts_);
   archive.value("added_steps", added_steps_);
+  archive.value("added_episodes", added_episodes_);
 }
 
 }  // namespace policysearch

@@ -20,8 +20,11 @@ class EpisodeLearner final : public Learner, Actor {
 
   // The caller's loop. There is one more observation than there are actions.
   void add_episode(Rows<const double> observations, Rows<const double> actions);
-  // From the episodes since the last update; no metrics if there are none.
+  // From the episodes since the last update; no metrics if there is nothing to learn from.
   Metrics update();
+
+  EpisodeRule& rule() { return *rule_; }
+  std::span<const Episode> pending() const { return finished_; }
 
  private:
   void act(Range environments, StepData& data) override;
@@ -40,10 +43,12 @@ class EpisodeLearner final : public Learner, Actor {
   std::vector<Episode> finished_;
   Index earlier_starts_ = 0;
   Index added_steps_ = 0;
+  Index added_episodes_ = 0;
 };
 
 template <class Rule>
-Algorithm episode_algorithm(std::string name, std::string summary, Index default_steps) {
+Algorithm episode_algorithm(std::string name, std::string summary, Index default_steps,
+                            Algorithm::Kind kind = Algorithm::kEpisode) {
   using RuleOptions = Rule::Options;
   const auto make = [](const Algorithm& algorithm, const Setup& setup) -> std::unique_ptr<Learner> {
     auto options = parse_options<RuleOptions>(setup.options);
@@ -52,7 +57,7 @@ Algorithm episode_algorithm(std::string name, std::string summary, Index default
     return std::make_unique<EpisodeLearner>(algorithm, setup, OptionTable::of(options).get(),
                                             options, std::make_unique<Rule>(setup, options));
   };
-  return {std::move(name), std::move(summary),        Algorithm::kEpisode,
+  return {std::move(name), std::move(summary),        kind,
           default_steps,   lend_options<RuleOptions>, make};
 }
 

@@ -35,6 +35,8 @@ class EpisodeRule {
 
   // Throws unless it has what it needs for an update, so that no episode is run in vain.
   virtual void require_ready() const = 0;
+  // Whether it has kept some, from which an update can learn more without a new one.
+  virtual bool has_episodes() const { return false; }
   // Consecutive episodes share a start, episodes_per_start at a time. If it throws, all that was
   // learned before stands.
   virtual Metrics update(std::span<const Episode> episodes, ThreadPool& pool) = 0;

@@ -37,8 +37,8 @@ class Learner;
 
 struct Algorithm {
   // Which of the caller's loops it offers: act and observe, ask and tell, or add_episode and
-  // update.
-  enum Kind : std::uint8_t { kStep, kSearch, kEpisode };
+  // update, which come with predictions if it has a model.
+  enum Kind : std::uint8_t { kStep, kSearch, kEpisode, kModel };
 
   std::string name;
   std::string summary;

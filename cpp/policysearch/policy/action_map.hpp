@@ -21,6 +21,7 @@ class ActionMap {
   void to_unclipped(Rows<const float> own, Rows<double> actions) const;
   void to_own(Rows<const double> actions, Rows<float> own) const;
 
+  double centre(Index column) const { return columns_[column].centre; }
   double scale(Index column) const { return columns_[column].scale; }
   // Subtract this from an action's log density in own units to get that in the space's.
   double log_volume(const float* own) const;

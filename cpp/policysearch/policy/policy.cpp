@@ -4,6 +4,7 @@
 
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/machine.hpp"
+#include "policysearch/function/bounded.hpp"
 #include "policysearch/function/primitive.hpp"
 #include "policysearch/function/timetable.hpp"
 
@@ -32,6 +33,8 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
   OptionTable table;
   options.declare_with(table, {"dmp", "plan"});
   table.add("squash", &options.squash, "");
+  table.add("bounded", &options.bounded, "");
+  options.declare_angles(table);
   table.persist(archive / "options");
   if (options.kind == "dmp") archive.growing("start", options.start);
 }
@@ -54,6 +57,22 @@ void PolicyOptions::declare_unclocked(OptionTable& table) {
   table.add_choice("policy", &kind, kFunctionKinds, "The policy's function of the observation.");
   FunctionOptions::declare(table);
   declare_initial_std(table);
+}
+
+void PolicyOptions::declare_bounded(OptionTable& table) {
+  table.add_choice("policy", &kind, {"linear", "rbf", "mlp"},
+                   "The policy's function of the observation. A sine then bounds it.");
+  FunctionOptions::declare(table);
+  for (const char* of_grids : {"basis", "tilings"}) table.remove(of_grids);
+  table.add("basis", &basis, {1, 10'000}, "RBF centres in all. They move as it learns.");
+  declare_angles(table);
+  declare_initial_std(table);
+}
+
+void PolicyOptions::declare_angles(OptionTable& table) {
+  table.add("angles", &angles, {0, 1e9},
+            "Places in the observation, from 0, that hold angles in radians. A built-in task knows "
+            "its own.");
 }
 
 void PolicyOptions::declare_initial_std(OptionTable& table) {
@@ -87,13 +106,22 @@ Policy::Policy(const Spaces& spaces, const PolicyOptions& options, std::uint64_t
     : design_(design(spaces, options)), approximator_(make_approximator(*design_)) {
   constexpr double kNearlyNeutral = 0.01;
   approximator_.initialize(Random(seed, Purpose::kPolicyStart), kNearlyNeutral);
+  set_spread(options.initial_std);
+}
+
+void Policy::set_spread(double spread) {
   std::fill_n(approximator_.parameters().rbegin(), distribution().parameters(),
-              static_cast<float>(std::log(options.initial_std)));
+              static_cast<float>(std::log(spread)));
 }
 
 Approximator Policy::make_approximator(const Design& design) {
   const Distribution& distribution = *design.distribution;
   const PolicyOptions& options = design.options;
+  if (options.bounded) {
+    const Space& seen = design.spaces.observation;
+    return {seen, make_bounded(seen.size(), options.angles, options, distribution.outputs()),
+            distribution.parameters()};
+  }
   if (!design.has_clock)
     return {
         design.spaces.observation, distribution.outputs(), options, {distribution.parameters(), 0}};

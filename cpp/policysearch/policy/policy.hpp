@@ -14,6 +14,9 @@ struct PolicyOptions : FunctionOptions {
   // For continuous actions with finite bounds, as SAC has them: the spread depends on the
   // observation, and tanh takes the place of clipping. The algorithm decides, so it is no option.
   bool squash = false;
+  // As model-based search has it: see function/bounded.hpp. Only this kind reads angles.
+  bool bounded = false;
+  Sizes angles;
   // Of a movement primitive: its steps, and its start in own units (by default the middle of the
   // range).
   std::optional<double> duration;
@@ -23,6 +26,8 @@ struct PolicyOptions : FunctionOptions {
   void declare_with(OptionTable& table, const std::vector<std::string>& clocked_kinds);
   // For the methods that need a function of the observation.
   void declare_unclocked(OptionTable& table);
+  void declare_bounded(OptionTable& table);
+  void declare_angles(OptionTable& table);
 
  private:
   void declare_initial_std(OptionTable& table);
@@ -68,6 +73,9 @@ class Policy {
   }
   bool has_clock() const { return design_->has_clock; }
   [[noreturn]] static void refuse_clock(std::string_view what);
+
+  // Of continuous actions around the mean, in own units. A spread that varies stays as it is.
+  void set_spread(double spread);
 
   // With an ε, the outputs are the values of discrete actions, and choices are ε-greedy.
   std::optional<double> epsilon() const {

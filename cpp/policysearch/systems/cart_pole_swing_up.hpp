@@ -11,6 +11,8 @@ struct CartPoleSwingUp {
   static constexpr std::array<Index, 1> kAngles{2};
   static constexpr double kCartMass = 0.5, kPoleMass = 0.5, kLength = 0.5, kFriction = 0.1;
   static constexpr double kGravity = 9.82, kStep = 0.1, kWidth = 0.25;
+  static constexpr Vector<Vector<double, 6>, 2> kTip{
+      {{1, 0, 0, 0, kLength, 0}, {0, 0, 0, 0, 0, kLength}}};
 
   static Spaces spaces() { return {symmetric_box(std::vector(4, kInfinity)), symmetric_box({10})}; }
 
@@ -37,7 +39,7 @@ struct CartPoleSwingUp {
   template <class T>
   static T reward(const Vector<T, 4>& /*state*/, const Vector<T, 1>& /*force*/,
                   const Vector<T, 4>& next) {
-    return saturating<T>({next[0] + kLength * sin(next[2]), kLength * (cos(next[2]) - 1)}, kWidth);
+    return tip_reward<CartPoleSwingUp>(next);
   }
 
   template <class T>

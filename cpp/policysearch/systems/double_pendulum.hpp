@@ -11,6 +11,8 @@ struct DoublePendulum {
   static constexpr std::array<Index, 2> kAngles{0, 1};
   static constexpr double kMass = 0.5, kLength = 0.5, kGravity = 9.82, kStep = 0.1, kWidth = 0.5;
   static constexpr double kMaxSpeed = 25;  // beyond this the integration would fall apart
+  static constexpr Vector<Vector<double, 8>, 2> kTip{
+      {{0, 0, 0, 0, kLength, 0, kLength, 0}, {0, 0, 0, 0, 0, kLength, 0, kLength}}};
 
   static Spaces spaces() {
     return {symmetric_box(std::vector(4, kInfinity)), symmetric_box({2, 2})};
@@ -46,9 +48,7 @@ struct DoublePendulum {
   template <class T>
   static T reward(const Vector<T, 4>& /*state*/, const Vector<T, 2>& /*torque*/,
                   const Vector<T, 4>& next) {
-    return saturating<T>(
-        {kLength * (sin(next[0]) + sin(next[1])), kLength * (cos(next[0]) + cos(next[1]) - 2)},
-        kWidth);
+    return tip_reward<DoublePendulum>(next);
   }
 
   template <class T>

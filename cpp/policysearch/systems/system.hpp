@@ -9,6 +9,7 @@
 //   terminal(state), if episodes can end
 //   observe(state) or observe(state, noise), unless that is the state itself
 //   kAngles, if some states are angles
+//   kTip and kWidth, if the reward is tip_reward
 //
 // A reward that sees the action clipped calls clip_control. For planning that changes nothing,
 // since clipping would zero the derivatives.
@@ -96,10 +97,26 @@ T squared_length(const Vector<T, kSize>& values) {
   return total;
 }
 
-// From 0 at no distance to -1 far away.
-template <class T>
-T saturating(const Vector<T, 2>& gap, double width) {
-  return exp(squared_length(gap) * (-0.5 / (width * width))) - 1;
+// From 0 where the tip is as in the state of zeros, to -1 many times kWidth away. The rows of kTip
+// give its place from the state, and then each angle's sine and cosine.
+template <class System, class T>
+T tip_reward(const Vector<T, System::kStates>& state) {
+  constexpr std::size_t kFeatures = System::kTip[0].size();
+  Vector<T, 2> gap{T(0), T(0)};
+#pragma GCC unroll 2
+  for (std::size_t i = 0; i < 2; ++i) {
+#pragma GCC unroll 16
+    for (std::size_t k = 0; k < kFeatures; ++k) {
+      if (System::kTip[i][k] == 0) continue;
+      const auto feature = [&]() -> T {
+        if (k < state.size()) return state[k];
+        const T& angle = state[System::kAngles[(k - state.size()) / 2]];
+        return (k - state.size()) % 2 == 0 ? sin(angle) : cos(angle) - 1;
+      };
+      gap[i] = gap[i] + System::kTip[i][k] * feature();
+    }
+  }
+  return exp(squared_length(gap) * (-0.5 / (System::kWidth * System::kWidth))) - 1;
 }
 
 // Classical fourth-order steps.
