@@ -11,6 +11,9 @@ import policysearch as ps
 
 GOALS = {"CartPole-v1": 475, "Pendulum-v1": -200}
 SEEDS, MOST_STEPS = 3, 1_000_000
+MODEL_FREE_OR_GUIDED = [
+    name for name, cls in ps.algorithms.items() if not issubclass(cls, ps.ModelAgent)
+]
 
 
 def until_solved(name, task, seed):
@@ -35,7 +38,7 @@ def cell(pool, name, task):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("algorithms", nargs="*", default=list(ps.algorithms))
+    parser.add_argument("algorithms", nargs="*", default=MODEL_FREE_OR_GUIDED)
     print("| Algorithm |", " | ".join(f"{task} to {goal}" for task, goal in GOALS.items()), "|")
     print("| --- | --- | --- |")
     with ProcessPoolExecutor() as pool:

@@ -58,6 +58,9 @@ ROWS = (
         "cma-100": Row(2, ("cma",)),
         "cma-500": Row(2, ("cma",)),
         "reps-lqr": Row(300, ("mushroom",)),
+        "gp-300": Row(1, ("gp",)),
+        "gp-1000": Row(1, ("gp",)),
+        "pilco-rollout": Row(3, ("jax",)),
     }
     | {name: Row(3, ("crocoddyl",)) for name in WORKLOADS if name.startswith(("ddp", "lqr"))}
     | {name: Row() for name in WORKLOADS if name.startswith("online")}

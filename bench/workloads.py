@@ -159,6 +159,31 @@ def plans(make, limit, seed, seconds, horizon=100):
     return {"rate": 1 / np.median(times), "unit": "solves/s"} | outcome
 
 
+def evaluations(call, seconds):
+    times, deadline = [], time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline:
+        value, gradient = call(gradient=True)
+        times.append(time.perf_counter() - start)
+    outcome = {"value": value, "gradient": gradient.ravel()[:8].tolist()}
+    return {"rate": 1 / np.median(times), "unit": "evaluations/s"} | outcome
+
+
+def gp_likelihood(count, seed, seconds):
+    i = np.arange(1.0, count + 1)
+    x = 4 * (i[:, None] * np.sqrt([2, 3, 5, 7, 11, 13]) % 1) - 2
+    y = np.sin(x).sum(1) / 2 + 0.1 * np.sin(i**2)
+    gp = ps.model.GP(np.linspace(1, 2, 6), 1, 0.1).fit(x, y, optimize=False)
+    return evaluations(gp.log_likelihood, seconds)
+
+
+def pilco_rollout(seed, seconds):
+    """An exact GP on 300 steps of the cart-pole, 50 bases and a horizon of 40."""
+    sizes = {"episodes_per_update": 12, "inducing": 300, "basis": 50}
+    agent = ps.PILCO("policysearch/CartPoleSwingUp-v0", seed=seed, evaluations=5, **sizes)
+    agent.learn(300, progress=False)
+    return evaluations(agent.predicted_return, seconds)
+
+
 def own_loop(algorithm, seed, seconds):
     """act and observe from Python, on observations that are ready."""
     env = ps.make("CartPole-v1")
@@ -217,6 +242,9 @@ WORKLOADS = {
         for n, m in ((4, 1), (12, 4), (36, 12))
         for suffix, limit in (("", None), ("-box", 0.5))
     },
+    "gp-300": partial(gp_likelihood, 300),
+    "gp-1000": partial(gp_likelihood, 1000),
+    "pilco-rollout": pilco_rollout,
     "fisher": partial(dense_fisher, False),
     "numpy-fisher": partial(dense_fisher, True),
     "online-qlearning": partial(learn, ps.QLearning, "MountainCar-v0"),

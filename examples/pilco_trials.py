@@ -27,7 +27,8 @@ agent = ps.PILCO(
 def run_trial(policy, number):
     observations, actions = [rig.reset(seed=number)[0]], []
     for t in range(STEPS):
-        actions.append(policy.sample(observations[-1], seed=number * STEPS + t))
+        seen = observations[-1]
+        actions.append(policy(seen) if number else policy.sample(seen, seed=t))
         observations.append(rig.step(actions[-1])[0])
     return np.array(observations), actions
 

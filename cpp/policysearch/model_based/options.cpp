@@ -31,7 +31,8 @@ void ModelBasedOptions::declare(OptionTable& table) {
   table.add("restarts", &restarts, {0, 1000},
             "New random policies that look for a rival to the present one, in each update.");
   table.add("inducing", &inducing, kCount,
-            "The most points of a GP. More examples act through these.");
+            "The most points of a GP. More examples act through these. By default 100 to 400, more "
+            "for more inputs.");
   policy.declare_bounded(table);
   table.add("exploration", &exploration, {1e-6, 1e6},
             "The spread of the actions after the first update, as a share of half their range.");
@@ -66,6 +67,8 @@ void ModelBasedOptions::complete(const Setup& setup) {
   if (!given("angles") && problem.physics && problem.physics->dimensions().states == observations)
     policy.angles = problem.physics->angles();
   check_angles(policy.angles, observations);
+  const Index inputs = observations + std::ssize(policy.angles) + problem.spaces.action.size();
+  if (!inducing) inducing = std::clamp<Index>(100 + 75 * (inputs - 6), 100, 400);
   if (!setup.start) return;
   policy.kind = setup.start->options().kind;
   if (!given("restarts")) restarts = 0;  // what the user brings is improved, never replaced

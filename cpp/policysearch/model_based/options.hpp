@@ -18,7 +18,7 @@ struct ModelBasedOptions : EpisodeRuleOptions {
   double gamma = 1;
   Index particles = 32;
   Index restarts = 4;
-  Index inducing = 100;
+  std::optional<Index> inducing;
   double exploration = 0.1;
 
   ModelBasedOptions();
