@@ -13,9 +13,9 @@ POLICYSEARCH_ISA=${best/avx512/avx2} python -m build --outdir "$scratch" "$check
 
 cd "$scratch"
 python -m venv user
-user/bin/pip install --quiet ./*.whl hypothesis pytest pytest-timeout scipy
+user/bin/pip install --quiet ./*.whl hypothesis pytest pytest-timeout scikit-learn scipy
 user/bin/policysearch info
 user/bin/policysearch train Pendulum-v1 --out run --json |
   python -c "import json, sys; sys.exit(json.load(sys.stdin)['mean_return'] < -200)"
 test -s run/curve.png
-user/bin/pytest -q "$checkout"/tests/{function,policy,estimate,control} "$checkout/tests/env/test_native.py"
+user/bin/pytest -q "$checkout"/tests/{function,policy,estimate,control,model} "$checkout/tests/env/test_native.py"

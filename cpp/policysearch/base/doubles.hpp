@@ -56,6 +56,19 @@ inline void scatter(Doubles values, double* first, Index stride, Index count) {
   for (Index lane = 1; lane < count; ++lane) first[lane * stride] = values.packet[lane];
 }
 
+// The even and the odd terms are summed apart, because a rollout waits for the result.
+[[gnu::always_inline]] inline Doubles polynomial(const std::array<double, 12>& terms, Doubles x) {
+  const Doubles square = x * x;
+  Doubles even = terms[10];
+  Doubles odd = terms[11];
+#pragma GCC unroll 5
+  for (int i = 8; i >= 0; i -= 2) {
+    even = fma(even, square, terms[i]);
+    odd = fma(odd, square, terms[i + 1]);
+  }
+  return fma(odd, x, even);
+}
+
 // 2ˣ for x up to a little above 0, good to the last bits. It stops falling at 2⁻⁵⁰⁰. It takes half
 // the instructions of Eigen's exp, and most of the time of moment matching goes here.
 inline Doubles falling_exp2(Doubles x) {
@@ -76,20 +89,12 @@ inline Doubles falling_exp2(Doubles x) {
   x = eigen::pmax(x.packet, Doubles(-500).packet);
   const Doubles shifted = x + kRounder;
   const Doubles r = x - (shifted - kRounder);
-  const Doubles square = r * r;
-  Doubles even = kTerms[10];
-  Doubles odd = kTerms[11];
-#pragma GCC unroll 5
-  for (int i = 8; i >= 0; i -= 2) {
-    even = fma(even, square, kTerms[i]);
-    odd = fma(odd, square, kTerms[i + 1]);
-  }
   const Doubles power = std::bit_cast<Doubles::Packet>(std::bit_cast<Words>(shifted.packet) << 52U);
-  return fma(odd, r, even) * power;
+  return polynomial(kTerms, r) * power;
 }
 
 // Eigen 3.4 has neither in double precision. With x = r + π k, they are (-1)ᵏ times Taylor series
-// in r, whose even and odd terms are summed apart because a rollout waits for the result.
+// in r.
 template <int kFirstPower>
 Doubles sinusoid(Doubles x) {
   constexpr auto kTerms = [] {
@@ -103,16 +108,7 @@ Doubles sinusoid(Doubles x) {
   const Doubles r =
       fma(k, -1.2246467991473532e-16, fma(k, -0x1.110b46p-25, fma(k, -0x1.921fb5p1, x)));
   const Doubles sign = fma(floor(0.5 * k), 4, fma(k, -2, 1));
-  const Doubles square = r * r;
-  const Doubles fourth = square * square;
-  Doubles even = kTerms[10];
-  Doubles odd = kTerms[11];
-#pragma GCC unroll 5
-  for (int i = 8; i >= 0; i -= 2) {
-    even = fma(even, fourth, kTerms[i]);
-    odd = fma(odd, fourth, kTerms[i + 1]);
-  }
-  return fma(odd, square, even) * (kFirstPower == 1 ? sign * r : sign);
+  return polynomial(kTerms, r * r) * (kFirstPower == 1 ? sign * r : sign);
 }
 inline Doubles sin(Doubles x) { return sinusoid<1>(x); }
 inline Doubles cos(Doubles x) { return sinusoid<0>(x); }

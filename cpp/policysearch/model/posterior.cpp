@@ -27,7 +27,8 @@ InverseFactor factorized(const Dataset& data, const double* precisions, double& 
   };
   ridge = std::clamp(ridge, 1e-13 * static_cast<double>(data.count), 1e100);
   while (!factor.factorize(source, pool)) {
-    if (!((ridge *= 10) < 1e3))
+    ridge *= 10;
+    if (!(ridge < 1e3))
       fail<NumericalError>("The GP's hyperparameters are too extreme for these examples.");
   }
   return factor;

@@ -35,11 +35,12 @@ Ascent maximize_by_adam(Objective objective, Ascent best, Index evaluations, dou
 Ascent maximize_by_search(const Algorithm& algorithm, Objective objective, Ascent best,
                           Index evaluations, std::uint64_t seed, ThreadPool& pool) {
   constexpr double kSpread = 0.3;
-  const auto learner = algorithm.make(algorithm, {.problem = {},
-                                                  .options = {{"std", kSpread}},
-                                                  .seed = seed,
-                                                  .threads = 1,
-                                                  .search = {best.point, {}, {}, {}}});
+  Setup setup;
+  setup.options["std"] = kSpread;
+  setup.seed = seed;
+  setup.threads = 1;
+  setup.search.mean = best.point;
+  const auto learner = algorithm.make(algorithm, setup);
   auto& search = dynamic_cast<SearchLearner&>(*learner);
   keep_if_better(best, search.best(), objective(search.best(), {}));
   while (best.evaluations < evaluations) {
