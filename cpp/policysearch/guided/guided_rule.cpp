@@ -13,8 +13,7 @@ constexpr const char* kGiveCost =
 
 Policy guided_policy(const Setup& setup, const PolicyOptions& options, std::string_view name) {
   require_continuous(setup.problem.spaces.action, name, false);
-  if (setup.problem.spaces.observation.has_categories())
-    fail(name, " needs continuous observations, but some are discrete. Use PPO.");
+  require_continuous_observations(setup.problem.spaces, name);
   Policy policy = starting_policy(setup, options);
   if (policy.options().squash)
     fail(name,

@@ -1,6 +1,13 @@
 #include "policysearch/learner/episode_rule.hpp"
 
+#include "policysearch/base/error.hpp"
+
 namespace policysearch {
+
+void require_continuous_observations(const Spaces& spaces, std::string_view algorithm) {
+  if (spaces.observation.has_categories())
+    fail(algorithm, " needs continuous observations, but some are discrete. Use PPO.");
+}
 
 void EpisodeRuleOptions::declare(OptionTable& table) {
   declare_num_envs(table, num_envs);

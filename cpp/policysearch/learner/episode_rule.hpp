@@ -20,6 +20,9 @@ struct Episode {
 // For a list whose entries may be empty, and have these spaces.
 void persist_episodes(const Archive& archive, const Spaces& spaces, std::vector<Episode>& episodes);
 
+// A model of the dynamics needs them.
+void require_continuous_observations(const Spaces& spaces, std::string_view algorithm);
+
 struct EpisodeRuleOptions {
   Index num_envs = 16;
   std::optional<Index> max_steps;

@@ -10,8 +10,7 @@ namespace {
 
 Policy first_policy(const Setup& setup, const ModelBasedOptions& options) {
   require_continuous(setup.problem.spaces.action, options.name, true);
-  if (setup.problem.spaces.observation.has_categories())
-    fail(options.name, " needs continuous observations, but some are discrete. Use PPO.");
+  require_continuous_observations(setup.problem.spaces, options.name);
   Policy policy = starting_policy(setup, options.policy);
   require_differentiable(policy, options.name);
   return policy;
@@ -144,8 +143,8 @@ TrialData ModelBasedRule::data_with(Pending pending) const {
   return data;
 }
 
-Random ModelBasedRule::random(Purpose purpose) const {
-  return {derive_seed(seed_, Purpose::kModel, updates_), purpose};
+Random ModelBasedRule::random(Purpose purpose, Index item) const {
+  return {derive_seed(seed_, Purpose::kModel, updates_), purpose, static_cast<std::uint64_t>(item)};
 }
 
 Starts ModelBasedRule::starts_of(const TrialData& data) const {
@@ -173,9 +172,7 @@ Policy ModelBasedRule::new_policy(const Moments& observations, Index number) con
   constexpr double kOutputSpread = 0.1;
   const PolicyOptions& design = policy_.options();
   Policy policy(policy_.spaces(), design, 0);
-  policy.approximator().initialize({derive_seed(seed_, Purpose::kModel, updates_),
-                                    Purpose::kPolicyStart, static_cast<std::uint64_t>(number)},
-                                   kOutputSpread);
+  policy.approximator().initialize(random(Purpose::kPolicyStart, number), kOutputSpread);
   for (Index k = 0; design.normalize && k < policy.inputs(); ++k) {
     if (std::ranges::count(design.angles, k) == 0)
       policy.approximator().normalizer().standardize(k, observations.mean(k),

@@ -45,7 +45,7 @@ class ModelBasedRule : public EpisodeRule {
                               const std::shared_ptr<Regressor>& model, const Starts& starts,
                               Outlook outlook, ThreadPool& pool) const;
   TrialData data_with(Pending pending) const;
-  Random random(Purpose purpose) const;
+  Random random(Purpose purpose, Index item = 0) const;
   Starts starts_of(const TrialData& data) const;
   std::unique_ptr<Predictor> predictor(const Starts& starts, Index particles, Index horizon) const;
   ClosedLoop loop_of(const Policy& policy, const std::shared_ptr<Regressor>& model,
