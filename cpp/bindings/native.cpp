@@ -9,9 +9,8 @@ namespace {
 
 class NativeBatch {
  public:
-  NativeBatch(const std::string& id, Index count, Index max_steps, bool restarts, int threads)
+  NativeBatch(NativeTask task, Index count, Index max_steps, bool restarts, int threads)
       : pool_(threads), restarts_(restarts) {
-    NativeTask task = native_task(id);
     task.max_steps = max_steps;
     environment_ = task.make(task, count);
   }
@@ -48,12 +47,12 @@ class NativeBatch {
                              [](std::uint8_t x) { return (x & kTruncated) != 0; });
     };
     // Below this, moving the results between cores costs more than a second core gains.
-    constexpr Index kPiece = 2048;
-    if (size() <= kPiece) {
+    const Index piece = environment_->costly() ? 1 : 2048;
+    if (size() <= piece) {
       step_range({0, size()});
     } else {
       const py::gil_scoped_release release;
-      pool_.run_pieces(size(), kPiece, step_range);
+      pool_.run_pieces(size(), piece, step_range);
     }
     return py::make_tuple(observations, rewards, terminated, truncated, py::dict());
   }
@@ -108,19 +107,28 @@ class NativeBatch {
     spaces().action.check("action", actions);
   }
 
+  // Gives `use` a null pointer to the type that observations are handed out in.
+  auto with_observation_type(const auto& use) const {
+    const Space& space = spaces().observation;
+    if (space.has_categories()) return use(static_cast<std::int64_t*>(nullptr));
+    return space.item_size == sizeof(float) ? use(static_cast<float*>(nullptr))
+                                            : use(static_cast<double*>(nullptr));
+  }
+
   py::array new_observations() const {
-    if (spaces().observation.has_categories()) return Array<std::int64_t>(size());
-    return Array<float>({size(), spaces().observation.size()});
+    return with_observation_type([&]<class T>(T* /*type*/) -> py::array {
+      const Space& space = spaces().observation;
+      if (space.has_categories() && space.size() == 1) return Array<T>(size());
+      return Array<T>({size(), space.size()});
+    });
   }
 
   void write_observations(Range range, void* target) const {
     const Rows<double> rows = environment_->data().observations.slice(range);
-    const auto write = [&]<class T>(T* first) {
-      std::ranges::transform(rows.flat(), first + range.begin * rows.columns,
+    with_observation_type([&]<class T>(T* /*type*/) {
+      std::ranges::transform(rows.flat(), static_cast<T*>(target) + range.begin * rows.columns,
                              [](double x) { return static_cast<T>(x); });
-    };
-    spaces().observation.has_categories() ? write(static_cast<std::int64_t*>(target))
-                                          : write(static_cast<float*>(target));
+    });
   }
 
   std::unique_ptr<NativeEnvironment> environment_;
@@ -137,11 +145,12 @@ void bind_native(py::module_& module) {
       .def_readonly("id", &NativeTask::id)
       .def_readonly("summary", &NativeTask::summary)
       .def_readonly("spaces", &NativeTask::spaces)
-      .def_readonly("max_steps", &NativeTask::max_steps);
+      .def_readonly("max_steps", &NativeTask::max_steps)
+      .def("problem", &NativeTask::problem);
   module.def("native_tasks", &native_tasks, py::return_value_policy::copy);
 
   py::class_<NativeBatch>(module, "NativeBatch")
-      .def(py::init<const std::string&, Index, Index, bool, int>())
+      .def(py::init<NativeTask, Index, Index, bool, int>())
       .def("reset", &NativeBatch::reset)
       .def("step", &NativeBatch::step)
       .def_property("states", &NativeBatch::states, &NativeBatch::set_states);

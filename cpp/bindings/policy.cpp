@@ -2,6 +2,7 @@
 #include "bindings/policy.hpp"
 
 #include "policysearch/base/error.hpp"
+#include "policysearch/estimate/cloning.hpp"
 #include "policysearch/estimate/regression.hpp"
 #include "policysearch/learner/learner.hpp"
 
@@ -88,6 +89,46 @@ py::object action_values(const CodedPolicy& coded, py::handle observations) {
   return outputs_of(coded.policy.approximator(), coded.observations, observations);
 }
 
+Policy fitted(const CodedPolicy& coded, py::handle observations, py::handle actions,
+              const py::dict& given, std::uint64_t seed) {
+  const Values seen = coded.observations.read(observations, "observation");
+  const Values taken = coded.actions.read(actions, "action");
+  require_same_count(seen, taken.rows.rows, "actions");
+  auto options = parse_options<CloningOptions>(to_options(given));
+  options.seed = seed;
+  Policy policy = coded.policy;
+  without_gil(
+      [&] { policy = clone_behaviour(policy, seen.rows, taken.rows, options, shared_pool()); });
+  return policy;
+}
+
+// What export needs: see Design in export/_program.py.
+py::dict design_of(const Policy& policy) {
+  const Normalizer& normalizer = policy.approximator().normalizer();
+  std::map<std::string, std::vector<double>> columns;
+  for (Index i = 0; i < policy.inputs(); ++i) {
+    columns["centre"].push_back(normalizer.centre(i));
+    columns["scale"].push_back(normalizer.scale(i));
+  }
+  for (Index i = 0; i < policy.spaces().action.size(); ++i) {
+    columns["action_centre"].push_back(policy.action_map().centre(i));
+    columns["action_scale"].push_back(policy.action_map().scale(i));
+  }
+  py::dict design = py::cast(columns);
+  const PolicyOptions& options = policy.options();
+  design["limit"] = normalizer.limit();
+  design["hidden"] = options.kind == "mlp" ? options.hidden : Sizes();
+  design["activation"] = options.activation;
+  design["tilings"] = options.tilings;
+  design["squash"] = options.squash;
+  design["bounded"] = options.bounded;
+  design["angles"] = options.angles;
+  design["duration"] = options.duration.value_or(0);
+  design["outputs"] = policy.distribution().outputs();
+  design["weights"] = policy.approximator().function().shape().parameters;
+  return design;
+}
+
 py::array parameters_of(const Approximator& approximator) {
   const std::vector<double> values(approximator.parameters().begin(),
                                    approximator.parameters().end());
@@ -146,6 +187,7 @@ void bind_policy(py::module_& module) {
                   })
       .def_property_readonly("has_clock", &Policy::has_clock)
       .def("state", &policy_state)
+      .def("design", &design_of)
       .def_property_readonly("spaces", &Policy::spaces)
       .def_property_readonly("kind", [](const Policy& policy) { return policy.options().kind; })
       .def_property_readonly(
@@ -160,6 +202,7 @@ void bind_policy(py::module_& module) {
       .def_readonly("policy", &CodedPolicy::policy)
       .def("act", &act)
       .def("act_at", &act_at)
+      .def("fitted", &fitted)
       .def("sample", &sample)
       .def("log_prob", &log_prob)
       .def("probabilities", &probabilities)

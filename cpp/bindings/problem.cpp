@@ -2,7 +2,7 @@
 #include "bindings/codec.hpp"
 #include "policysearch/base/error.hpp"
 #include "policysearch/env/dynamics.hpp"
-#include "policysearch/env/native.hpp"
+#include "policysearch/env/environment.hpp"
 
 namespace policysearch::bindings {
 namespace {
@@ -157,7 +157,6 @@ void bind_problem(py::module_& module) {
       .def(py::init<const Problem&>())
       .def(
           py::init([](Spaces spaces) { return Problem{std::move(spaces), nullptr, std::nullopt}; }))
-      .def_static("native", [](const std::string& id) { return native_task(id).problem(); })
       .def_static("serial", &python_problem<EnvironmentList>)
       .def_static("vector", &python_problem<VectorEnvironment>)
       .def_property_readonly("has_environment",

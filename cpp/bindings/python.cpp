@@ -151,6 +151,7 @@ PYBIND11_MODULE(_core, module) {
   bind_codec(module);
   bind_problem(module);
   bind_native(module);
+  bind_system(module);
   bind_policy(module);
   bind_estimate(module);
   bind_experience(module);

@@ -16,6 +16,7 @@ from ._model_based import ModelAgent, Prediction
 from ._native import make, make_vec, register_tasks as _register_tasks
 from ._policy import Controller, Policy
 from ._search import SearchAgent
+from ._system import System, get_include
 from . import _algorithms
 
 __all__ = [
@@ -36,11 +37,13 @@ __all__ = [
     "Prediction",
     "SearchAgent",
     "StepAgent",
+    "System",
     "Trajectory",
     "__version__",
     "control",
     "estimate",
     "evaluate",
+    "get_include",
     "load",
     "make",
     "make_vec",

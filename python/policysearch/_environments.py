@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 
 from . import _core
 from ._arguments import suggestion
-from ._native import TASKS
+from ._native import is_native, native_task
 from ._spaces import HasSpaces, codec, to_core_pair
 from ._vector import VectorStepper
 
@@ -32,7 +32,7 @@ _last_users: weakref.WeakValueDictionary[int, Task] = weakref.WeakValueDictionar
 
 
 def imports_module(env_id: str) -> bool:
-    """Gymnasium imports the module in `module:Name`, so such an id is never taken from a file."""
+    """`module:Name` and `file.py:name` run code, so such an id is never taken from a file."""
     return ":" in env_id
 
 
@@ -101,16 +101,16 @@ class Task:
         if isinstance(env, NativeProblem):
             return cls(_core.Problem(env._problem))
         env_id = env if isinstance(env, str) else None
-        if env_id in TASKS:
-            return cls(_core.Problem.native(env_id), env_id)
+        if env_id is not None and is_native(env_id):
+            return cls(native_task(env_id).problem(), env_id)
         if isinstance(env, str):
             env = functools.partial(make_by_id, env)
         factory = env if callable(env) and not isinstance(env, gymnasium.Env | VectorEnv) else None
         first = env if factory is None else factory()
         if not isinstance(first, gymnasium.Env | VectorEnv):
             raise TypeError(
-                "env must be a Gymnasium id, a gymnasium.Env, a VectorEnv or a function that makes "
-                f"one, but {'is' if factory is None else 'made'} {first!r}."
+                "env must be a Gymnasium id, a gymnasium.Env, a VectorEnv, a function that makes one, or a "
+                f"System, but {'is' if factory is None else 'made'} {first!r}."
             )
         source = Source(first, factory)
         limit = getattr(first.spec, "max_episode_steps", None) or 0

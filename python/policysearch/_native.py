@@ -1,6 +1,9 @@
-"""The built-in tasks as Gymnasium environments."""
+"""Tasks that the core steps: finding them by name, and as Gymnasium environments."""
 
-from typing import Any, SupportsIndex
+import functools
+import runpy
+from pathlib import Path
+from typing import Any, Self, SupportsIndex
 
 import gymnasium
 import numpy as np
@@ -11,18 +14,59 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arguments import as_threads, suggestion, whole
-from ._spaces import from_core
+from ._mujoco import TWINS, twin_task
+from ._spaces import Space, from_core
 
 TASKS = {task.id: task for task in _core.native_tasks()}
 
 
-def native_task(env_id: str) -> _core.NativeTask:
-    if env_id not in TASKS:
+class HasTask:
+    """A System."""
+
+    _task: _core.NativeTask
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # it never changes, and Gymnasium copies what it makes environments from
+
+
+def is_native(env_id: str) -> bool:
+    return env_id in TASKS or env_id in TWINS or ".py:" in env_id
+
+
+@functools.cache
+def system_in_file(env_id: str) -> HasTask:
+    """Runs the file of `file.py:name`, as a module and not as a script."""
+    file, _, name = env_id.rpartition(":")
+    if not Path(file).is_file():
+        raise FileNotFoundError(f"There is no file '{file}'. Give a System as file.py:name.")
+    systems = {key: each for key, each in runpy.run_path(file).items() if isinstance(each, HasTask)}
+    if name not in systems:
         raise ValueError(
-            f"There is no native task {env_id!r}.{suggestion(str(env_id), TASKS)} The native tasks "
-            f"are {', '.join(TASKS)}; gymnasium.make makes others."
+            f"{file} has no System named '{name}' at its top level. It has "
+            f"{', '.join(systems) or 'none'}."
         )
-    return TASKS[env_id]
+    return systems[name]
+
+
+def native_task(env: str | HasTask) -> _core.NativeTask:
+    if isinstance(env, HasTask):
+        return env._task
+    if not (isinstance(env, str) and is_native(env)):
+        known = [*TASKS, *TWINS]
+        raise ValueError(
+            f"There is no native task {env!r}.{suggestion(str(env), known)} The native tasks "
+            f"are {', '.join(known)}; gymnasium.make makes others."
+        )
+    if env in TWINS:
+        return twin_task(env)
+    return TASKS[env] if env in TASKS else system_in_file(env)._task
+
+
+def _typed(observations: NDArray[Any], space: Space) -> NDArray[Any]:
+    """The core's rows, in the space's own shape and type."""
+    if observations.dtype == space.dtype and observations.shape[1:] == space.shape:
+        return observations
+    return observations.astype(space.dtype).reshape(-1, *space.shape or ())
 
 
 def _time_limit(task: _core.NativeTask, max_episode_steps: SupportsIndex | None) -> int:
@@ -38,28 +82,29 @@ def _begin(batch: _core.NativeBatch, random: np.random.Generator, options: objec
 
 
 class NativeEnv(gymnasium.Env[Any, Any]):
-    """One copy of a built-in task. A time limit of 0 means none."""
+    """One copy of a native task. A time limit of 0 means none."""
 
     def __init__(
-        self, task: str, time_limit: SupportsIndex | None = None, render_mode: None = None
+        self, task: str | HasTask, time_limit: SupportsIndex | None = None, render_mode: None = None
     ) -> None:
         if render_mode is not None:
             raise ValueError("Native environments do not render. Use gymnasium.make for that.")
         native = native_task(task)
-        self.task_id = task
+        self.task = task
         self.observation_space = from_core(native.spaces.observation)
         self.action_space = from_core(native.spaces.action)
-        self._batch = _core.NativeBatch(task, 1, _time_limit(native, time_limit), False, 1)
+        self._batch = _core.NativeBatch(native, 1, _time_limit(native, time_limit), False, 1)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        return _begin(self._batch, self.np_random, options)[0], {}
+        return _typed(_begin(self._batch, self.np_random, options), self.observation_space)[0], {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self._batch.step(action)
-        return observations[0], rewards.item(), terminated.item(), truncated.item(), info
+        observation = _typed(observations, self.observation_space)[0]
+        return observation, rewards.item(), terminated.item(), truncated.item(), info
 
     @property
     def state(self) -> NDArray[np.float64]:
@@ -72,21 +117,21 @@ class NativeEnv(gymnasium.Env[Any, Any]):
 
 
 class NativeVectorEnv(VectorEnv[Any, Any, Any]):
-    """Many copies of a built-in task. One that ends is reset by the next step."""
+    """Many copies of a native task. One that ends is reset by the next step."""
 
     def __init__(
         self,
-        task: str,
+        task: str | HasTask,
         num_envs: SupportsIndex = 1,
         max_episode_steps: SupportsIndex | None = None,
         threads: SupportsIndex | None = None,
     ) -> None:
         native = native_task(task)
-        self.task_id = task
+        self.task = task
         self.num_envs = whole("num_envs", num_envs, 1)
         self.metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "render_modes": []}
         limit = _time_limit(native, max_episode_steps)
-        self._batch = _core.NativeBatch(task, self.num_envs, limit, True, as_threads(threads))
+        self._batch = _core.NativeBatch(native, self.num_envs, limit, True, as_threads(threads))
         self.single_observation_space = from_core(native.spaces.observation)
         self.single_action_space = from_core(native.spaces.action)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -96,10 +141,13 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        return _begin(self._batch, self.np_random, options), {}
+        first = _begin(self._batch, self.np_random, options)
+        return _typed(first, self.single_observation_space), {}
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        return self._batch.step(actions)
+        observations, rewards, terminated, truncated, info = self._batch.step(actions)
+        observations = _typed(observations, self.single_observation_space)
+        return observations, rewards, terminated, truncated, info
 
     @property
     def state(self) -> NDArray[np.float64]:
@@ -126,24 +174,25 @@ def _without_time_limit(task: str, render_mode: None = None) -> NativeEnv:
     return NativeEnv(task, 0, render_mode)
 
 
-def make(env_id: str, *, max_episode_steps: SupportsIndex | None = None) -> NativeEnv:
-    """A built-in task as a Gymnasium environment that is stepped in C++."""
-    env = NativeEnv(env_id, max_episode_steps)
-    limit = _time_limit(TASKS[env_id], max_episode_steps)
-    env.spec = EnvSpec(**_spec(TASKS[env_id]))
-    env.spec.max_episode_steps = limit or None
+def make(task: str | HasTask, *, max_episode_steps: SupportsIndex | None = None) -> NativeEnv:
+    """A built-in task or a System as a Gymnasium environment that is stepped in C++."""
+    native = native_task(task)
+    env = NativeEnv(task, max_episode_steps)
+    name = native.id if task == native.id else "System-v0"
+    env.spec = EnvSpec(**_spec(native) | {"id": name, "kwargs": {"task": task}})
+    env.spec.max_episode_steps = _time_limit(native, max_episode_steps) or None
     return env
 
 
 def make_vec(
-    env_id: str,
+    task: str | HasTask,
     num_envs: SupportsIndex = 1,
     *,
     max_episode_steps: SupportsIndex | None = None,
     threads: SupportsIndex | None = None,
 ) -> NativeVectorEnv:
-    """A built-in task as a Gymnasium vector environment, stepped across SIMD lanes and threads."""
-    return NativeVectorEnv(env_id, num_envs, max_episode_steps, threads)
+    """The same as a vector environment, stepped across SIMD lanes and threads."""
+    return NativeVectorEnv(task, num_envs, max_episode_steps, threads)
 
 
 def register_tasks() -> None:

@@ -10,6 +10,7 @@ from . import _core
 from ._arguments import as_seed
 from ._files import PathLike, write_state
 from ._spaces import HasSpaces, Space, codec, to_core_pair
+lazy from ._export import export
 
 
 class Policy(HasSpaces):
@@ -42,7 +43,8 @@ class Policy(HasSpaces):
     def _adopt(self, core: _core.Policy, env_id: str | None) -> None:
         self._core = core
         self._spaces = spaces = core.spaces
-        self._coded = _core.CodedPolicy(core, codec(spaces.observation), codec(spaces.action))
+        self._observations = codec(spaces.observation)
+        self._coded = _core.CodedPolicy(core, self._observations, codec(spaces.action))
         self._env_id = env_id
 
     def __call__(self, observation: Any) -> Any:
@@ -85,11 +87,43 @@ class Policy(HasSpaces):
         """The log stds may be left out, as they are from the candidates of a search."""
         return self._of(self._core.with_parameters(parameters), self._env_id)
 
+    def fit(
+        self,
+        observations: Any,
+        actions: ArrayLike,
+        *,
+        steps: SupportsIndex = 8000,
+        batch_size: SupportsIndex = 256,
+        learning_rate: float | None = None,
+        std: float = 0.1,
+        seed: SupportsIndex = 0,
+    ) -> Policy:
+        """A new policy that takes these actions at these observations, for a learner to start from.
+
+        It takes `steps` steps of Adam. `std` is the spread with which the result explores, as a
+        share of half the range of continuous actions.
+        """
+        options = {
+            "steps": steps,
+            "batch_size": batch_size,
+            "learning_rate": learning_rate,
+            "std": std,
+        }
+        core = self._coded.fitted(observations, actions, options, as_seed(seed))
+        return self._of(core, self._env_id)
+
     def controller(self) -> Controller:
         return Controller(self)
 
     def save(self, path: PathLike) -> None:
         write_state(path, self._core.state(), self._env_id)
+
+    def export(self, path: PathLike, *, name: str = "policy", note: str = "") -> None:
+        """Writes the deterministic controller as a C99 header (.h) or an ONNX model (.onnx).
+
+        `name` begins the header's identifiers, and `note` goes into its first comment.
+        """
+        export(self, path, name, note)
 
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._core.state()

@@ -69,6 +69,10 @@ def _leaves(layout: Layout, path: Path = ()) -> Iterator[tuple[Path, Layout]]:
         yield from _leaves(part, (*path, key))
 
 
+def _keys(path: Path) -> str:
+    return "".join(f"[{key!r}]" for key in path)
+
+
 def to_core(space: Space) -> _core.Space:
     arrays: list[Space] = []
     layout = _layout(space, arrays)
@@ -80,7 +84,7 @@ def to_core(space: Space) -> _core.Space:
         np.concatenate(highs, axis=None, dtype=float),
         np.repeat(kinds, [np.size(low) for low in lows]),
         json.dumps(layout),
-        ", ".join("".join(f"[{key!r}]" for key in path) for path, _ in _leaves(layout)),
+        ", ".join(_keys(path) for path, _ in _leaves(layout)),
         max(map(_item_size, arrays)),
     )
 
@@ -110,6 +114,22 @@ def codec(space: _core.Space) -> _core.Codec:
     return _core.Codec(
         space, [(path, leaf["shape"], np.dtype(leaf["dtype"])) for path, leaf in leaves]
     )
+
+
+def columns_of(space: _core.Space) -> Iterator[tuple[str, range]]:
+    """The keys that lead to each array of a space, and its columns."""
+    end = 0
+    for path, leaf in _leaves(_layout_of(space)):
+        yield _keys(path), range(end, end := end + math.prod(leaf["shape"]))
+
+
+def categories_of(space: _core.Space) -> list[int]:
+    """How many labels each column has, or 0 if it holds numbers."""
+    counts = np.zeros(len(space.low))
+    for (_, leaf), (_, columns) in zip(_leaves(_layout_of(space)), columns_of(space), strict=True):
+        if leaf["type"] != "Box":
+            counts[columns] = np.take(space.high, columns) - np.take(space.low, columns) + 1
+    return [int(count) for count in counts]
 
 
 def _rebuild(

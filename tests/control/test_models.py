@@ -8,7 +8,7 @@ from policysearch import _core
 from policysearch._native import TASKS
 from policysearch.control import Cost, Dynamics, Quadratic, Residual, check_derivatives
 
-PLANNED = [name for name in TASKS if _core.Problem.native(name).physics]
+PLANNED = [name for name, task in TASKS.items() if task.problem().physics]
 
 
 def some_points(task, count=9):

@@ -63,6 +63,8 @@ class Environment {
 
   // Whether threads may step ranges that begin at multiples of kMaxLanes at the same time.
   virtual bool divisible() const { return false; }
+  // Whether, besides, they may step single environments, and a step takes long enough for that.
+  virtual bool costly() const { return false; }
 
   // Environments that expose their state name it, and resume exactly. Others start new episodes.
   virtual std::string state_format() const { return ""; }

@@ -1,4 +1,4 @@
-// The built-in tasks, stepped across SIMD lanes.
+// Tasks that the core steps itself. The built-in ones go across SIMD lanes.
 #pragma once
 
 #include <string>
@@ -23,7 +23,7 @@ struct NativeTask {
   std::string summary;
   Spaces spaces;
   Index max_steps;  // 0 for no limit
-  std::unique_ptr<NativeEnvironment> (*make)(const NativeTask& task, Index count);
+  std::function<std::unique_ptr<NativeEnvironment>(const NativeTask& task, Index count)> make;
   std::shared_ptr<const LaneSystem> lanes;
   std::shared_ptr<const Physics> physics;  // if it can be planned for
 

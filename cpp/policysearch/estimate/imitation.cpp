@@ -37,30 +37,39 @@ void Imitation::train(Policy& policy, Optimizer& optimizer, const Lessons& lesso
   function.normalize(lessons.observations.view(), inputs, pool);
 
   const float scale = 1 / static_cast<float>(batch_size);
+  const bool weighted = lessons.precisions.rows() > 0;
   const auto add_errors = [&](Chosen tile, float* gradient) {
     Pass pass(function.function(), std::ssize(tile));
     function.forward(inputs.view(), tile, pass);
     std::ranges::fill(pass.output_gradient.flat(), 0.0F);
     for (Index lane = 0; lane < pass.count; ++lane) {
-      const float* precision = lessons.precisions[tile[lane]];
       for (Index j = 0; j < m; ++j) {
         const float target = lessons.targets[tile[lane]][j];
         const float error = target - pass.outputs[j][lane];
         if (error > 0 ? target <= bounds[0][j] : target >= bounds[1][j]) continue;
-        for (Index i = 0; i < m; ++i)
-          pass.output_gradient[i][lane] += scale * precision[j * m + i] * error;
+        if (!weighted) pass.output_gradient[j][lane] = scale * error;
+        for (Index i = 0; weighted && i < m; ++i) {
+          pass.output_gradient[i][lane] +=
+              scale * lessons.precisions[tile[lane]][j * m + i] * error;
+        }
       }
     }
     function.backward(pass, gradient);
   };
   GradientSum sum;
+  follow(policy, optimizer, lessons.size(), random, [&](Chosen rows) -> const auto& {
+    return sum.over(rows, function.size(), pool, add_errors);
+  });
+}
+
+void Imitation::follow(Policy& policy, Optimizer& optimizer, Index count, Random random,
+                       FunctionRef<const Buffer<float>&(Chosen rows)> gradient) const {
   Buffer<Index> rows(batch_size);
   for (Index step = 0; step < steps; ++step) {
     poll_interrupt();
-    for (Index& row : rows) row = random.below(lessons.size());
+    for (Index& row : rows) row = random.below(count);
     const double left = 1 - static_cast<double>(step) / static_cast<double>(steps);
-    optimizer.ascend(function.parameters(), sum.over(rows, function.size(), pool, add_errors),
-                     learning_rate * left);
+    optimizer.ascend(policy.approximator().parameters(), gradient(rows), learning_rate * left);
   }
 }
 

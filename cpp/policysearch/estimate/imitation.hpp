@@ -15,7 +15,7 @@ struct Lessons {
 
   Table<double> observations;
   Table<float> targets;
-  Table<float> precisions;  // a matrix over the actions
+  Table<float> precisions;  // a matrix over the actions; with no rows, the identity
 };
 
 struct Imitation {
@@ -27,6 +27,9 @@ struct Imitation {
   // that bound. The normaliser must have adapted already.
   void train(Policy& policy, Optimizer& optimizer, const Lessons& lessons, Random random,
              ThreadPool& pool) const;
+  // Takes its steps up any gradient, on random rows out of `count`.
+  void follow(Policy& policy, Optimizer& optimizer, Index count, Random random,
+              FunctionRef<const Buffer<float>&(Chosen rows)> gradient) const;
 };
 
 }  // namespace policysearch

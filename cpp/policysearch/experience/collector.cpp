@@ -13,7 +13,7 @@ namespace {
 // Whole tiles where there are enough environments, but at least two slices if they fill two
 // packets.
 Index slice_size(const Environment& environment) {
-  if (!environment.divisible()) return environment.size();
+  if (!environment.divisible() || environment.costly()) return environment.size();
   return std::min(kTile, round_up(ceil_div(environment.size(), 2), kMaxLanes));
 }
 
@@ -57,7 +57,7 @@ void Collector::run_to_the_end(Actor& actor, const Start& start, std::optional<I
 void Collector::finish(Actor& actor, ThreadPool& pool) {
   if (in_step_ == 0) return abandon_episodes(actor);
   if (std::ranges::min(ticks_) == end_tick_) return;
-  pool.run(std::ssize(ticks_), [&](Index slice) { advance(actor, slice); });
+  pool.run(std::ssize(ticks_), [&](Index slice) { advance(actor, slice, pool); });
 }
 
 void Collector::abandon_episodes(Actor& actor) {
@@ -80,17 +80,18 @@ void Collector::reset(Actor& actor, const Start& start) {
   in_step_ = 1;
 }
 
-void Collector::advance(Actor& actor, Index slice) {
+void Collector::advance(Actor& actor, Index slice, ThreadPool& pool) {
   // An environment that cannot be divided may be slow, and must be stepped whole.
   const bool native = environment_->divisible();
   const Range environments =
       Range{0, native ? active_ : environment_->size()}.piece(slice, slice_size_);
+  const Index patience = environment_->costly() ? 1 : (native ? 16 : 4);
   Index tick = ticks_[slice];  // a copy, since the neighbours belong to other threads
   try {
     for (Index taken = 1; tick < end_tick_ && environments.size() > 0; ++taken) {
-      const bool running = step(actor, environments, tick);
+      const bool running = step(actor, environments, tick, pool);
       tick = running ? tick + 1 : end_tick_;
-      if (taken % (native ? 16 : 4) == 0) poll_interrupt();
+      if (taken % patience == 0) poll_interrupt();
     }
   } catch (...) {
     ticks_[slice] = tick;
@@ -100,10 +101,15 @@ void Collector::advance(Actor& actor, Index slice) {
 }
 
 // Returns whether any of these environments goes on.
-bool Collector::step(Actor& actor, Range environments, Index tick) try {
+bool Collector::step(Actor& actor, Range environments, Index tick, ThreadPool& pool) try {
   StepData& data = environment_->data();
   actor.act(environments, data);
-  environment_->step(environments);
+  if (environment_->costly()) {  // then there is one slice
+    const InterruptCheck whole_or_not_at_all(nullptr);
+    pool.run_pieces(environments.size(), 1, [&](Range one) { environment_->step(one); });
+  } else {
+    environment_->step(environments);
+  }
   check(environments, false);
   bool running = restart_ != Restart::kNever;
   if (!running) {

@@ -61,8 +61,8 @@ class Collector {
   void reset(Actor& actor, const Start& start);
   void run_to_the_end(Actor& actor, const Start& start, std::optional<Index> max_steps,
                       ThreadPool& pool);
-  void advance(Actor& actor, Index slice);
-  bool step(Actor& actor, Range environments, Index tick);
+  void advance(Actor& actor, Index slice, ThreadPool& pool);
+  bool step(Actor& actor, Range environments, Index tick, ThreadPool& pool);
   void check(Range environments, bool after_reset);
 
   std::unique_ptr<Environment> environment_;

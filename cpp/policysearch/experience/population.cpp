@@ -12,7 +12,8 @@ class Contestants final : public Actor {
   Contestants(const Trials& trials, Index count)
       : trials_(trials),
         weights_(trials.policy.approximator().function(), count),
-        clock_(kTile),
+        clock_(count),
+        discounts_(count),
         discounted_(count),
         moments_(trials.measures_observations ? count : 0,
                  Moments(trials.policy.spaces().observation.size())) {}
@@ -28,7 +29,7 @@ class Contestants final : public Actor {
   void abandon_episodes() override {
     std::ranges::fill(clock_.flat(), 0);
     std::ranges::fill(discounted_, 0);
-    discount_ = 1;
+    std::ranges::fill(discounts_, 1);
   }
 
   void act(Range environments, StepData& data) override {
@@ -37,7 +38,7 @@ class Contestants final : public Actor {
       const Range rows = environments.piece(tile, kTile);
       Pass pass(policy.approximator().function(), rows.size());
       policy.approximator().load(
-          policy.has_clock() ? clock_.slice({0, rows.size()}) : data.observations.slice(rows),
+          policy.has_clock() ? clock_.slice(rows) : data.observations.slice(rows),
           pass.inputs);
       policy.approximator().function().forward_each(weights_.from(rows.begin), pass);
       policy.write_mode(pass, data.actions.slice(rows));
@@ -47,24 +48,24 @@ class Contestants final : public Actor {
   void observe(Range environments, const StepData& data) override {
     for (Index index = environments.begin; index < environments.end; ++index) {
       if (data.outcomes[index] == kIdle) continue;
-      discounted_[index] += discount_ * data.rewards[index];
+      double& discount = discounts_[index];
+      discounted_[index] += discount * data.rewards[index];
+      discount = discount > 1e-100 ? discount * trials_.gamma : 0;
+      ++*clock_[index];
       if (!moments_.empty()) moments_[index].add(data.next_observations[index]);
     }
-    discount_ = discount_ > 1e-100 ? discount_ * trials_.gamma : 0;
-    for (double& step : clock_.flat()) ++step;
   }
 
  private:
   const Trials& trials_;
   LaneParameters weights_;
   Table<double> clock_;
-  double discount_ = 1;
-  std::vector<double> discounted_;
+  Buffer<double> discounts_;
+  Buffer<double> discounted_;
   std::vector<Moments> moments_;
 };
 
-void run_in_environments(Collector& collector, const Trials& trials, TrialResults& results) {
-  ThreadPool alone(1);  // the contestants keep one clock for all environments
+void run_in_environments(Collector& collector, const Trials& trials, TrialResults& results, ThreadPool& pool) {
   const Index count = collector.environment().size();
   Contestants contestants(trials, count);
   for (Index round = 0; round * count < trials.candidates.rows; ++round) {
@@ -73,7 +74,7 @@ void run_in_environments(Collector& collector, const Trials& trials, TrialResult
     for (Index episode = 0; episode < trials.episodes; ++episode) {
       poll_interrupt();
       collector.run_scenario(contestants, candidates.size(), trials.first_scenario + episode,
-                             trials.max_steps, alone);
+                             trials.max_steps, pool);
       for (Index i = 0; i < candidates.size(); ++i) {
         const EpisodeLog::Episode& logged = collector.log().latest(i);
         results.episodes[(candidates.begin + i) * trials.episodes + episode] = {
@@ -102,7 +103,7 @@ void Population::evaluate(const Trials& trials, TrialResults& results, ThreadPoo
   if (trials.measures_observations)
     results.observations = Moments(trials.policy.spaces().observation.size());
   if (lanes_) return run_in_lanes(*lanes_, time_limit_, seed_, trials, results, pool);
-  run_in_environments(*collector_, trials, results);
+  run_in_environments(*collector_, trials, results, pool);
 }
 
 }  // namespace policysearch

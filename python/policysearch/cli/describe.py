@@ -14,7 +14,7 @@ from .. import _core
 from .._config import ALGORITHMS, PRESETS, Settings, find_algorithm
 from .._files import read_state
 from .._loading import load_policy
-from .._native import TASKS
+from .._native import TASKS, TWINS
 from .common import Result, saved_file
 
 
@@ -60,7 +60,8 @@ def run_list(arguments: argparse.Namespace) -> Result:
     """Show the algorithms, native tasks and presets, or an algorithm's options."""
     topics = {
         "algorithms": {name: algorithm.summary for name, algorithm in ALGORITHMS.items()},
-        "tasks": {name: task.summary for name, task in TASKS.items()},
+        "tasks": {name: task.summary for name, task in TASKS.items()}
+        | {name: f"{twin.summary} (MuJoCo)" for name, twin in TWINS.items()},
         "presets": {
             name: f"{preset.env}: {', '.join(preset.algorithms)}"
             for name, preset in zip(PRESETS, map(Settings, PRESETS.values()), strict=True)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._arguments import optional_count
 from .._environments import EnvLike, NativeProblem
-from .._native import TASKS, NativeEnv, NativeVectorEnv, native_task
+from .._native import TASKS, TWINS, NativeEnv, NativeVectorEnv, native_task
 from ._arrays import Doubles, numbers, shaped, system
 
 type PointFunction = Callable[[Doubles, Doubles], Any]
@@ -69,7 +69,7 @@ class Linear(Dynamics):
 
 
 class TaskDynamics(Dynamics):
-    """An environment's physics, with exact derivatives, no noise and unclipped controls."""
+    """An environment's physics, with no noise and unclipped controls."""
 
     def __init__(self, physics: _core.Physics, env_id: str | None) -> None:
         self._adopt(physics)
@@ -87,18 +87,17 @@ type DynamicsLike = Dynamics | PointFunction | EnvLike
 
 
 def dynamics(env: EnvLike) -> TaskDynamics:
-    """The dynamics of a built-in task, on its physical state: that of `ps.make(id).state`."""
+    """The dynamics of a built-in task or a System, on the state of `ps.make(env).state`."""
     inner = getattr(env, "unwrapped", env)
-    env_id = inner.task_id if isinstance(inner, NativeEnv | NativeVectorEnv) else None
-    if isinstance(env, str):
-        env_id = native_task(env).id
-    problem = _core.Problem.native(env_id) if env_id else _core.Problem()
-    physics = (env._problem if isinstance(env, NativeProblem) else problem).physics
+    task = inner.task if isinstance(inner, NativeEnv | NativeVectorEnv) else env
+    env_id = task if isinstance(task, str) else None
+    problem = _core.Problem() if env_id is None else native_task(env_id).problem()
+    physics = (task._problem if isinstance(task, NativeProblem) else problem).physics
     if physics is None:
-        known = [name for name in TASKS if _core.Problem.native(name).physics]
+        known = [*(name for name, each in TASKS.items() if each.problem().physics), *TWINS]
         raise ValueError(
-            f"{env_id or env} has no dynamics to plan with. Give a function f(x, u), or the id of "
-            f"one of these: {', '.join(known)}."
+            f"{env_id or env} has no dynamics to plan with. Give a function f(x, u), a System with "
+            f"continuous spaces, or the id of one of these: {', '.join(known)}."
         )
     return TaskDynamics(physics, env_id)
 
