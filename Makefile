@@ -3,13 +3,13 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 SITE = $(shell $(BIN)/python -c "import sysconfig; print(sysconfig.get_path('purelib'))")
-CPP_FILES = $(shell find cpp tests bench -name '*.cpp' -o -name '*.hpp')
+CPP_FILES = $(shell find cpp tests bench examples -name '*.[ch]pp' -o -name '*.[ch]')
 # The quick build hides missing includes, and clang-tidy cannot follow it.
 CONFIGURE = $(BIN)/cmake -S . -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DPOLICYSEARCH_TESTS=ON \
 	-DPOLICYSEARCH_BENCHMARKS=ON -DPOLICYSEARCH_QUICK_BUILD=OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build test core test-core test-install lint tidy format generate bench bench-core
+.PHONY: build test core test-core test-embedded test-install lint tidy format generate bench bench-core
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -18,10 +18,16 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 	touch $@
 
 build: .venv/ready
-	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation --editable . \
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(BIN)/python -m pip install --quiet --no-build-isolation --editable '.[all]' \
 		-Cbuild-dir=build/python -Cinstall.strip=false -Ccmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON
 
-test: build
+# The tests run exported models in onnxruntime, which has no build for this project's Python yet.
+build/onnxruntime/ready: .venv/ready
+	$(BIN)/uv venv --quiet --clear --python '>=3.11,<3.15' build/onnxruntime
+	$(BIN)/uv pip install --quiet --python build/onnxruntime/bin/python onnxruntime
+	touch $@
+
+test: build build/onnxruntime/ready
 	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal
 
 # The core with CMake alone, with its tests and microbenchmarks.
@@ -31,6 +37,9 @@ core: .venv/ready
 
 test-core: core
 	$(BIN)/ctest --test-dir build/core --output-on-failure
+
+test-embedded: core build
+	tools/test_embedded.sh
 
 test-install: build
 	tools/test_install.sh
@@ -44,7 +53,7 @@ lint: build
 tidy: .venv/ready
 	$(CONFIGURE) -B build/tidy -DPOLICYSEARCH_PYTHON=ON -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 		-Dpybind11_DIR=$(SITE)/pybind11/share/cmake/pybind11
-	find cpp tests bench -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/tidy
+	find cpp tests bench examples -name '*.cpp' | xargs -P $(JOBS) -n 1 $(BIN)/clang-tidy --quiet -p build/tidy
 
 format: .venv/ready
 	$(BIN)/ruff check --fix-only --quiet .

@@ -1,21 +1,38 @@
 #!/usr/bin/env bash
-# Builds an sdist and a wheel from it, installs that in a new environment, and runs the main job
-# outside the checkout. It builds for AVX2 or less, so the other tests' instruction set is not the
-# only one that is tried.
+# Builds an sdist and a release wheel from it, installs that in a new environment, and does what a
+# new user would outside the checkout: first with no extras, and then with all of them.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-best=$(python -c "from policysearch._cpu import BEST_HERE; print(BEST_HERE)")
-POLICYSEARCH_ISA=${best/avx512/avx2} python -m build --outdir "$scratch" "$checkout" >"$scratch/log" 2>&1 ||
-  { cat "$scratch/log"; exit 1; }
+POLICYSEARCH_ISA=all CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) python -m build --outdir "$scratch" "$checkout" \
+  >"$scratch/log" 2>&1 || { cat "$scratch/log"; exit 1; }
 
 cd "$scratch"
 python -m venv user
-user/bin/pip install --quiet ./*.whl hypothesis pytest pytest-timeout scikit-learn scipy
-user/bin/policysearch info
-user/bin/policysearch train Pendulum-v1 --out run --json |
+. user/bin/activate
+wheel=$(echo ./*.whl)
+pip install --quiet "$wheel" hypothesis pytest pytest-timeout pytest-xdist scikit-learn scipy
+policysearch info
+policysearch train Pendulum-v1 --out run --json |
   python -c "import json, sys; sys.exit(json.load(sys.stdin)['mean_return'] < -200)"
-test -s run/curve.png
-user/bin/pytest -q "$checkout"/tests/{function,policy,estimate,control,model} "$checkout/tests/env/test_native.py"
+policysearch export run
+policysearch render run
+test -s run/curve.png -a -s run/policy.h -a -s run/policy.gif
+python "$checkout/tools/test_levels.py" --numprocesses "$(nproc)"
+if [ "$(uname -m)" = x86_64 ]; then
+  qemu-x86_64 -cpu Nehalem "$(which python)" -m policysearch info | grep -E "instruction_set +baseline"
+fi
+
+cp "$checkout"/examples/own_system/*.* .
+cc -std=c99 -pedantic -Wall -Werror -shared -fPIC plant.c -o libplant.so \
+  -I"$(python -c 'import policysearch; print(policysearch.get_include())')"
+python warm_start.py
+
+pip install --quiet "${wheel}[all]"
+python quadrotor.py
+cc -std=c99 -pedantic -Wall -Werror fly.c -o fly -lm
+./fly
+MUJOCO_GL=osmesa python arm.py
+test -s arm.gif

@@ -1,4 +1,4 @@
-// Says whether this processor can run the core. It is a module of its own, compiled for the oldest
+// Says which cores this processor can run. It is a module of its own, compiled for the oldest
 // processors, because merely loading the core on one that cannot would end the process.
 #include <Python.h>
 
@@ -14,7 +14,7 @@ PyModuleDef definition{
 PyMODINIT_FUNC
 PyInit__cpu() {  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
   PyObject* module = PyModule_Create(&definition);
-  if (module == nullptr || PyModule_AddStringConstant(module, "BUILT_FOR", POLICYSEARCH_ISA) < 0 ||
+  if (module == nullptr || PyModule_AddStringConstant(module, "BUILT_FOR", POLICYSEARCH_LEVELS) < 0 ||
       PyModule_AddStringConstant(module, "BEST_HERE", best_instruction_set()) < 0) {
     Py_XDECREF(module);
     return nullptr;

@@ -152,6 +152,7 @@ PYBIND11_MODULE(_core, module) {
   bind_problem(module);
   bind_native(module);
   bind_system(module);
+  bind_workers(module);
   bind_policy(module);
   bind_estimate(module);
   bind_experience(module);

@@ -59,6 +59,7 @@ void bind_codec(py::module_& module);
 void bind_problem(py::module_& module);
 void bind_native(py::module_& module);
 void bind_system(py::module_& module);
+void bind_workers(py::module_& module);
 void bind_policy(py::module_& module);
 void bind_estimate(py::module_& module);
 void bind_experience(py::module_& module);

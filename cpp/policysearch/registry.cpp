@@ -62,6 +62,11 @@ std::unique_ptr<Learner> make_learner(const std::string& name, const Setup& setu
   return algorithm.make(algorithm, setup);
 }
 
+std::unique_ptr<Learner> make_learner(const std::string& name, Environment& environment,
+                                      const Options& options, std::uint64_t seed) {
+  return make_learner(name, {Problem::of(environment), options, seed});
+}
+
 std::unique_ptr<Learner> load_learner(const State& state, Problem problem, int threads) {
   Description saved;
   saved.persist(Archive::reading(state));

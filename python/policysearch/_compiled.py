@@ -86,7 +86,7 @@ class Functions:
         if isinstance(result, numbers):
             return compiled, self.jit(lambda reward: (reward, DONE))
         parts = list(result) if isinstance(result, types.BaseTuple) else []
-        if len(parts) == 2 and isinstance(parts[0], numbers) and parts[1] == types.boolean:
+        if len(parts) == 2 and isinstance(parts[0], numbers) and isinstance(parts[1], types.Boolean):
             return compiled, self.jit(lambda both: (both[0], TERMINATED if both[1] else DONE))
         raise TypeError(
             f"{name} must return (reward, terminated), a number and a bool, or the reward alone, "
@@ -145,9 +145,9 @@ def system_functions(
 
     @functions.export("step", context, *[pointer] * 5)
     def _(_context: Any, state: Any, action: Any, values: Any, noise: Any, reward: Any) -> Any:
-        given = view(action, actions), view(values, parameters), view(noise, noises)
+        x, u = view(state, states), view(action, actions)
         try:
-            reward[0], status = unpack(advance(view(state, states), *given))
+            reward[0], status = unpack(advance(x, u, view(values, parameters), view(noise, noises)))
         except Exception:
             return FAILED
         return status

@@ -12,7 +12,7 @@ from ._arguments import suggestion
 from ._files import PathLike
 
 ALGORITHMS = {algorithm.name.lower(): algorithm for algorithm in _core.algorithms()}
-RUN_KEYS = ("env", "algo", "seed", "steps", "threads", "preset")
+RUN_KEYS = ("env", "algo", "seed", "steps", "threads", "preset", "start", "workers")
 PRESETS = {path.stem: path for path in sorted((Path(__file__).parent / "presets").glob("*.toml"))}
 
 

@@ -150,6 +150,11 @@ class Problem:
     @staticmethod
     def vector(source: object, count: int, max_steps: int, /) -> Problem: ...
 
+class Stepper:
+    def __init__(self, problem: Problem, count: int, /) -> None: ...
+
+def remote_problem(local: Problem, hire: Callable[[int], object], /) -> Problem: ...
+
 class NativeTask:
     id: str
     summary: str

@@ -1,18 +1,20 @@
 """Turns whatever a user gives as `env` into a problem for the core."""
 
+import contextlib
 import functools
 import weakref
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, SupportsIndex
 
 import gymnasium
 from gymnasium.vector import VectorEnv
 
 from . import _core
-from ._arguments import suggestion
-from ._native import is_native, native_task
+from ._arguments import suggestion, whole
+from ._native import HasTask, is_native, make, native_task
 from ._spaces import HasSpaces, codec, to_core_pair
 from ._vector import VectorStepper
+lazy from ._workers import Crew
 
 
 class NativeProblem(HasSpaces):
@@ -25,7 +27,7 @@ class NativeProblem(HasSpaces):
 
 type Env = gymnasium.Env[Any, Any]
 type Built = Env | VectorEnv[Any, Any, Any]
-type EnvLike = str | Built | Callable[[], Built] | NativeProblem
+type EnvLike = str | Built | Callable[[], Built] | NativeProblem | Workers
 
 # Who last stepped each environment that a user built, by the environment's id().
 _last_users: weakref.WeakValueDictionary[int, Task] = weakref.WeakValueDictionary()
@@ -36,13 +38,56 @@ def imports_module(env_id: str) -> bool:
     return ":" in env_id
 
 
-def make_by_id(env_id: str) -> Env:
+def make_by_id(env_id: str, **options: Any) -> Env:
     if not imports_module(env_id) and env_id not in gymnasium.registry:
         raise ValueError(
             f"There is no task '{env_id}'.{suggestion(env_id, gymnasium.registry)} Give a "
             "registered Gymnasium id, or 'module:Name-v0' to import the module that registers it."
         )
-    return gymnasium.make(env_id)
+    return gymnasium.make(env_id, **options)
+
+
+class Workers:
+    """An `env` whose copies are shared out among processes, by default one for each core.
+
+    It is for Python environments that are slow to step, and gives the results that `env` gives.
+    """
+
+    def __init__(self, env: str | Callable[[], Env], processes: SupportsIndex | None = None) -> None:
+        if not (isinstance(env, str) or _is_factory(env)):
+            raise TypeError(
+                f"Workers make environments of their own, so they cannot use {env!r}. Give a "
+                "Gymnasium id, or a function that makes an Env."
+            )
+        self.env = env
+        cores = _core.available_cores()
+        self.processes = cores if processes is None else whole("processes", processes, 1, 1024)
+
+
+def _is_factory(env: object) -> bool:
+    return callable(env) and not isinstance(env, gymnasium.Env | VectorEnv)
+
+
+@contextlib.contextmanager
+def single_env(env: EnvLike, *, draws: bool = False) -> Iterator[Env]:
+    """One Gymnasium environment, which is closed afterwards unless the user built it."""
+    given: Any = env.env if isinstance(env, Workers) else env
+    if isinstance(given, HasTask) or (isinstance(given, str) and is_native(given)):
+        made: Any = make(given)
+    elif isinstance(given, str):
+        made = make_by_id(given)
+        if draws and "rgb_array" in made.metadata.get("render_modes", ()):
+            made.close()
+            made = make_by_id(given, render_mode="rgb_array")
+    else:
+        made = given() if _is_factory(given) else given
+    if not isinstance(made, gymnasium.Env):
+        raise TypeError(
+            f"This needs a single environment, not {made!r}. Give a Gymnasium id, a System, an "
+            "instance of a subclass of gymnasium.Env, or a function that makes one."
+        )
+    with contextlib.nullcontext(made) if made is given else contextlib.closing(made):
+        yield made
 
 
 def _close(envs: list[Env]) -> None:
@@ -100,12 +145,14 @@ class Task:
         """`one_copy` is for work that gains nothing from more Python environments than one."""
         if isinstance(env, NativeProblem):
             return cls(_core.Problem(env._problem))
+        if isinstance(env, Workers):
+            return cls._in_workers(env)
         env_id = env if isinstance(env, str) else None
         if env_id is not None and is_native(env_id):
             return cls(native_task(env_id).problem(), env_id)
         if isinstance(env, str):
             env = functools.partial(make_by_id, env)
-        factory = env if callable(env) and not isinstance(env, gymnasium.Env | VectorEnv) else None
+        factory: Any = env if _is_factory(env) else None
         first = env if factory is None else factory()
         if not isinstance(first, gymnasium.Env | VectorEnv):
             raise TypeError(
@@ -119,6 +166,18 @@ class Task:
         else:
             problem = _core.Problem.serial(source, 1 if one_copy or not factory else None, limit)
         return cls(problem, env_id, None if factory else first.unwrapped)
+
+    @classmethod
+    def _in_workers(cls, workers: Workers) -> Task:
+        env, local = workers.env, cls.of(workers.env)
+        if isinstance(env, str) and is_native(env):
+            return local  # threads serve it better
+        if local.problem.fixed_count is not None:
+            raise TypeError("Workers need a function that makes one Env, not a VectorEnv.")
+        if isinstance(env, str) and not imports_module(env):  # they have not seen it registered
+            env = functools.partial(gymnasium.make, gymnasium.spec(env))
+        hire = functools.partial(Crew, lambda: Task.of(env).problem, size=workers.processes)
+        return cls(_core.remote_problem(local.problem, hire), local.env_id)
 
     def claim(self) -> bool:
         """Whether another agent or evaluation has used the environment since the last claim."""

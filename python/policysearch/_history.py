@@ -2,7 +2,6 @@
 
 import csv
 import io
-from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._files import PathLike
+from ._sheets import Sheet
 
 _COUNTS = ("steps", "episodes", "updates", "evaluations")
 
@@ -52,34 +52,10 @@ class History(Mapping[str, NDArray[Any]]):
     @classmethod
     def read_csv(cls, path: PathLike) -> History:
         """Reads a log. A last row that was cut short, as by a kill, is left out."""
-        text = Path(path).read_text(encoding="utf-8-sig")
-        lines = [line for line in text.splitlines() if line.strip(" \t,;")]
-        start = next(
-            (
-                i
-                for i, line in enumerate(lines)
-                if "steps" in line.lower() and "return" in line.lower()
-            ),
-            None,
-        )
-        if start is None:
-            raise ValueError(f"{path} has no header with 'steps' and 'return', so it is not a log.")
-        # Spreadsheets that save with semicolons write decimal commas.
-        separator = max(",;\t", key=lines[start].count)
-        header, *rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-        names = [name.strip().lower() for name in header if name.strip()]
-        if rows and not text.endswith("\n") and (len(rows[-1]) < len(names) or not rows[-1][-1]):
-            rows.pop()
-        values = array("d")
-        for number, row in enumerate(rows, 1):
-            cells = [cell.strip() or "nan" for cell in row[: len(names)]]
-            try:
-                if len(cells) < len(names):
-                    raise ValueError(f"it has {len(cells)} of the {len(names)} columns")
-                values.extend(float(c.replace(",", ".") if separator == ";" else c) for c in cells)
-            except ValueError as error:
-                raise ValueError(f"Cannot read row {number} of {path}: {error}.") from None
-        return cls(names, values)
+        sheet = Sheet(path, ["steps", "return"])
+        places = [place for place, name in enumerate(sheet.names) if name]
+        names = [sheet.names[place].lower() for place in places]
+        return cls(names, sheet.numbers(places, gaps=True))
 
 
 class CsvLog:

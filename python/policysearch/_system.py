@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from . import _core, _mujoco
 from ._arguments import optional_count, suggestion, whole
 from ._compiled import Function, system_functions
+from ._cpu_check import NATIVE_FOLDER
 from ._environments import NativeProblem
 from ._files import PathLike
 from ._native import HasTask
@@ -25,7 +26,7 @@ _MOST = 1_000_000
 
 def get_include() -> str:
     """The folder to give a C compiler, so that it finds policysearch/env/system.h."""
-    return str(Path(_core.__file__).parents[2] / "include")
+    return str(NATIVE_FOLDER / "include")
 
 
 def _ranges(parameters: Mapping[str, Parameter]) -> list[tuple[str, float, float]]:
@@ -63,7 +64,7 @@ class System(NativeProblem, HasTask):
     """
 
     _definition: _core.SystemDefinition | None = None
-    _model: Any = None
+    _mujoco: tuple[Any, int] = None, 1  # the model and its frame skip, for films
 
     def __init__(
         self,
@@ -167,7 +168,7 @@ class System(NativeProblem, HasTask):
             )
         functions = _mujoco.task_functions(source, reward, reset, observe, noises, size)
         system = cls.__new__(cls)
-        system._model = loaded
+        system._mujoco = loaded, skip
         system._adopt(_core.mujoco_task(pair, limit, source, functions, noises), [])
         return system
 

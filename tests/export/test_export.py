@@ -48,7 +48,7 @@ def bounded(kind):
 def planned():
     task = "policysearch/Unicycle-v0"
     cost = ps.control.Quadratic(10, 1)
-    return ps.control.ddp(task, cost, [1, -1, 0.5], horizon=20).policy()
+    return ps.control.ddp(task, cost, [1, -1, 0.5], horizon=20).to_policy()
 
 
 POLICIES = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from policysearch._cpu_check import require_level
+from policysearch._cpu_check import choose_level
 
 ROOT = Path(__file__).parents[2]
 CORE = ROOT / "cpp" / "policysearch"
@@ -59,9 +59,18 @@ def test_generated_files_are_current():
 
 
 def test_a_lesser_processor_is_told_how_to_rebuild():
-    require_level("avx2", "avx512")
+    assert choose_level(["avx2"], "avx512") == "avx2"
     with pytest.raises(ImportError, match="POLICYSEARCH_ISA=avx2 pip install"):
-        require_level("avx512", "avx2")
+        choose_level(["avx512"], "avx2")
+
+
+def test_a_release_wheel_picks_the_best_level_unless_one_is_forced():
+    levels = ["baseline", "avx2", "avx512"]
+    assert [choose_level(levels, best) for best in levels] == levels
+    assert choose_level(levels, "avx512", "baseline") == "baseline"
+    for forced in ("avx512", "sse"):
+        with pytest.raises(ImportError, match="only baseline, avx2 on this processor"):
+            choose_level(levels, "avx2", forced)
 
 
 def blocks(page, language):

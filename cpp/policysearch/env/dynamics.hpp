@@ -35,6 +35,7 @@ class Dynamics {
     bool linear = false;
     bool concurrent = true;  // whether threads gain by calling it at once
     Index lanes = 1;         // points that take about as long as one
+    bool costly = false;     // a step takes microseconds
   };
 
   Dynamics(Dimensions dimensions, Traits traits);

@@ -14,6 +14,36 @@ Index padded_count(const Spaces& spaces, Index count) {
   return round_up(count, kMaxLanes);
 }
 
+class Borrowed final : public Environment {
+ public:
+  explicit Borrowed(Environment& lender)
+      : Environment(lender.spaces(), lender.size(), lender.max_steps()), lender_(lender) {}
+
+  void reset(const Start& start) override {
+    lender_.reset(start);
+    data() = lender_.data();
+  }
+
+  void step(Range environments) override {
+    StepData& ours = data();
+    StepData& theirs = lender_.data();
+    std::ranges::copy(ours.actions.slice(environments).flat(), theirs.actions[environments.begin]);
+    lender_.step(environments);
+    for (const auto table : {&StepData::next_observations, &StepData::observations})
+      std::ranges::copy((theirs.*table).slice(environments).flat(), (ours.*table)[environments.begin]);
+    for (Index index = environments.begin; index < environments.end; ++index) {
+      ours.rewards[index] = theirs.rewards[index];
+      ours.outcomes[index] = theirs.outcomes[index];
+    }
+  }
+
+  bool divisible() const override { return lender_.divisible(); }
+  bool costly() const override { return lender_.costly(); }
+
+ private:
+  Environment& lender_;
+};
+
 }  // namespace
 
 StepData::StepData(const Spaces& spaces, Index count)
@@ -59,6 +89,11 @@ void SerialEnvironment::step(Range environments) {
 std::uint32_t scenario_seed(std::uint64_t seed, Index scenario) {
   // The spare bit lets a vector environment add its indices.
   return low_word(derive_seed(seed, Purpose::kReset, scenario)) >> 2U;
+}
+
+Problem Problem::of(Environment& environment) {
+  const auto borrow = [&](Index /*count*/) { return std::make_unique<Borrowed>(environment); };
+  return {environment.spaces(), borrow, environment.size(), environment.max_steps()};
 }
 
 Index Problem::count(std::optional<Index> wanted, Index otherwise) const {

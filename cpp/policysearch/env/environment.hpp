@@ -117,8 +117,8 @@ struct Reward;
 struct Problem {
   Spaces spaces;
   std::function<std::unique_ptr<Environment>(Index count)>
-      make;                                      // empty if the caller owns the loop
-  std::optional<Index> fixed_count;              // for environments that exist already
+      make = {};                                 // empty if the caller owns the loop
+  std::optional<Index> fixed_count = {};              // for environments that exist already
   Index max_steps = 0;                           // its time limit, if that is known
   std::shared_ptr<const LaneSystem> lanes = {};  // the same task, if it can run in SIMD lanes
   std::shared_ptr<const Physics> physics = {};
@@ -127,6 +127,8 @@ struct Problem {
   std::shared_ptr<const Cost> cost = {};
   std::shared_ptr<const Reward> reward = {};
 
+  // For an environment that exists, and outlives whatever is made from this.
+  static Problem of(Environment& environment);
   // How many environments to use, given what was asked for, if anything.
   Index count(std::optional<Index> wanted, Index otherwise) const;
 };

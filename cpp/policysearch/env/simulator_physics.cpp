@@ -121,7 +121,7 @@ class SimulatorCost final : public Cost {
 class SimulatorPhysics final : public Physics {
  public:
   explicit SimulatorPhysics(SharedSimulator simulator)
-      : Physics(dimensions_of(*simulator), {}, simulator->traits().spaces,
+      : Physics(dimensions_of(*simulator), {.costly = simulator->traits().costly}, simulator->traits().spaces,
                 simulator->traits().angles),
         simulator_(std::move(simulator)) {}
 

@@ -25,6 +25,7 @@ struct ActorCriticOptions : OnlineOptions {
     num_envs = 16;
     learning_rate = 1e-4;
     decay_steps = 1'000'000;
+    warm_ease_steps = 60'000;
   }
 
   void declare(OptionTable& table) {
@@ -154,7 +155,7 @@ class ActorCritic final : public OnlineRule {
     // Plain gradient steps are the book's, with δ in the task's own units.
     const double unit = options_.optimizer == "sgd" ? units().unit : 1;
     optimizer_.ascend(learned_policy().approximator().parameters(), for_policy,
-                      options_.learning_rate * decay() * unit);
+                      options_.learning_rate * decay() * ease() * unit);
     critic_optimizer_.ascend(critic_.parameters(), for_critic,
                              options_.critic.learning_rate * decay());
   }

@@ -25,6 +25,7 @@ struct CopdacOptions : OnlineOptions {
     learning_rate = 3e-4;
     critic.learning_rate = 3e-3;
     decay_steps = 1'000'000;
+    warm_ease_steps = 300'000;
   }
 
   void declare(OptionTable& table) {
@@ -84,7 +85,7 @@ class Copdac final : public OnlineRule {
 
     const double critic_rate = options_.critic.learning_rate * decay();
     policy_part_.optimizer.ascend(learned_policy().approximator().parameters(),
-                                  policy_part_.gradient, options_.learning_rate * decay());
+                                  policy_part_.gradient, options_.learning_rate * decay() * ease());
     advantage_part_.optimizer.ascend(advantage_weights_, advantage_part_.gradient, critic_rate);
     critic_part_.optimizer.ascend(critic_.parameters(), critic_part_.gradient, critic_rate);
   }

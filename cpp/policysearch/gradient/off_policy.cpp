@@ -54,6 +54,7 @@ void OffPolicyOptions::complete(const Setup& setup) {
 ActionCriticOptions::ActionCriticOptions() {
   policy.activation = "relu";
   critic.kind = "mlp";
+  warm_ease_steps = 20'000;
 }
 
 void ActionCriticOptions::declare(OptionTable& table) {
@@ -189,7 +190,7 @@ void OffPolicyRule::step_networks(std::span<Worker> workers, bool with_policy, T
   const Index networks = count + (with_policy ? 1 : 0);
   std::array<Optimizer::Step, 3> steps{};
   for (Index network = 0; network < networks; ++network) {
-    const double rate = network < count ? options_.critic.learning_rate : options_.learning_rate;
+    const double rate = network < count ? options_.critic.learning_rate : options_.learning_rate * ease();
     steps[network] = optimizers_[network].next_step(rate * decay());
   }
 

@@ -39,17 +39,26 @@ struct GpsOptions : GuidedOptions {
               "follow them.");
     table.add("model_samples", &model_samples, kCount,
               "Trajectories drawn in the model from each guide.");
-    table.add("ddp_iterations", &ddp_iterations, kCount, "The most steps of DDP for each guide.");
+    table.add("ddp_iterations", &ddp_iterations, kCount, "The most steps of DDP for each guide. On MuJoCo the default is 4.");
     table.add("window", &window, kCount,
               "Steps that a guide's first guess looks ahead. By default a quarter of the horizon, "
               "and at least 20.");
-    table.add("restarts", &restarts, {0, 1e6}, "Random guesses for DDP in each window.");
+    table.add("restarts", &restarts, {0, 1e6}, "Random guesses for DDP in each window. On MuJoCo the default is 0.");
     table.add("importance_steps", &importance_steps, {0, 1e9},
               "Gradient steps on the importance-sampled return in each update.");
     table.add("regularizer", &regularizer, kPositive,
               "The largest weight on log Z, in spreads of the reward. It falls while those steps "
               "succeed.");
     GuidedOptions::declare(table);
+  }
+
+  // The usual search for a first guess would take minutes for each guide on costly physics.
+  void complete(const Setup& setup) {
+    GuidedOptions::complete(setup);
+    const Problem& problem = setup.problem;
+    if (problem.dynamics || !problem.physics || !problem.physics->traits().costly) return;
+    if (!setup.options.contains("restarts")) restarts = 0;
+    if (!setup.options.contains("ddp_iterations")) ddp_iterations = 4;
   }
 };
 

@@ -31,6 +31,9 @@ struct Setup {
   std::optional<Policy> start = {};  // in place of a new policy
   SearchStart search = {};
   bool resumes = false;  // a checkpoint is about to be restored
+
+  // It starts from a policy that may already be good.
+  bool is_warm() const { return start && !resumes && !start->approximator().is_untouched(); }
 };
 
 class Learner;

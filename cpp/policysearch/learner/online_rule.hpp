@@ -91,6 +91,7 @@ class OnlineRule : public StepRule {
   Index stored_steps() const { return rollout_.steps(); }
   Index stored_episodes() const { return rollout_.episodes(); }
   double decay() const { return options_.decay(seen_); }
+  double ease() const { return options_.ease(seen_); }
 
  private:
   void take_statistics();

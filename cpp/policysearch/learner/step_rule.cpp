@@ -1,5 +1,7 @@
 #include "policysearch/learner/step_rule.hpp"
 
+#include <cmath>
+
 #include "policysearch/base/error.hpp"
 #include "policysearch/base/statistics.hpp"
 
@@ -11,6 +13,12 @@ void StepOptions::declare(OptionTable& table) {
   table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which step sizes fall linearly to a twentieth. 0 keeps them constant.");
+  if (warm_ease_steps > 0) {
+    table.add("ease_steps", &ease_steps, kNonNegative,
+              message("The policy is held for half of these steps while values are learned, and "
+                      "then let go by degrees. From a trained policy, the default is ",
+                      warm_ease_steps, "."));
+  }
   declare_num_envs(table, num_envs);
   table.add_choice("update", &update, {"auto", "manual"},
                    "In your own loop, whether observe() updates when an update is due.");
@@ -18,6 +26,15 @@ void StepOptions::declare(OptionTable& table) {
 
 void StepOptions::complete(const Setup& setup) {
   if (setup.start) policy.kind = setup.start->options().kind;
+  if (setup.is_warm() && !setup.options.contains("ease_steps")) ease_steps = warm_ease_steps;
+}
+
+// An untrained critic would lead a good policy astray.
+double StepOptions::ease(Index steps) const {
+  constexpr double kFirstShare = 0.003;
+  if (steps >= ease_steps) return 1;
+  const double left = 2 * static_cast<double>(ease_steps - steps) / static_cast<double>(ease_steps);
+  return left > 1 ? 0 : std::pow(kFirstShare, left);
 }
 
 double StepOptions::decay(Index steps) const {

@@ -11,6 +11,8 @@ struct StepOptions {
   double gamma = 0.99;
   double learning_rate = 1e-3;
   Index decay_steps = 0;
+  Index ease_steps = 0;
+  Index warm_ease_steps = 0;  // its default after a warm start. With 0, the rule has no such option.
   Index num_envs = 16;
   std::string update = "auto";
 
@@ -19,6 +21,8 @@ struct StepOptions {
   void complete(const Setup& setup);
   // What is left of the step sizes after this many steps.
   double decay(Index steps) const;
+  // The share of its step size that the policy may use.
+  double ease(Index steps) const;
 };
 
 struct CriticTraining {

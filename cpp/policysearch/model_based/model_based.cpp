@@ -40,6 +40,10 @@ ModelBasedRule::ModelBasedRule(const Setup& setup, const Options& options)
 
 Metrics ModelBasedRule::update(Pending pending, ThreadPool& pool) {
   const TrialData data = data_with(pending);
+  if (data.steps() < options_.warmup_steps) {
+    episodes_.insert(episodes_.end(), pending.begin(), pending.end());
+    return {{"predicted_return", NAN}};
+  }
   const std::shared_ptr<Regressor> model = fit_model(pending, pool);
   const Starts starts = starts_of(data);
 

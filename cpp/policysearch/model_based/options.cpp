@@ -36,6 +36,9 @@ void ModelBasedOptions::declare(OptionTable& table) {
   policy.declare_bounded(table);
   table.add("exploration", &exploration, {1e-6, 1e6},
             "The spread of the actions after the first update, as a share of half their range.");
+  table.add("warmup_steps", &warmup_steps, kNonNegative,
+            "Steps of experience before the policy first changes. From a trained policy, with a "
+            "model to learn, the default is those of five trials.");
   EpisodeRuleOptions::declare(table);
   table.remove("max_steps");
   table.add("max_steps", &max_steps, kCount,
@@ -69,6 +72,7 @@ void ModelBasedOptions::complete(const Setup& setup) {
   check_angles(policy.angles, observations);
   const Index inputs = observations + std::ssize(policy.angles) + problem.spaces.action.size();
   if (!inducing) inducing = std::clamp<Index>(100 + 75 * (inputs - 6), 100, 400);
+  if (setup.is_warm() && model != "known" && !given("warmup_steps")) warmup_steps = 5 * *max_steps;
   if (!setup.start) return;
   policy.kind = setup.start->options().kind;
   if (!given("restarts")) restarts = 0;  // what the user brings is improved, never replaced

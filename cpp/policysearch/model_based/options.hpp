@@ -20,6 +20,7 @@ struct ModelBasedOptions : EpisodeRuleOptions {
   Index restarts = 4;
   std::optional<Index> inducing;
   double exploration = 0.1;
+  Index warmup_steps = 0;
 
   ModelBasedOptions();
   void declare(OptionTable& table);

@@ -19,6 +19,7 @@ class TrialData {
   explicit TrialData(const World& world);
   void add(const Episode& episode);
 
+  Index steps() const { return actions_.rows(); }
   const Moments& observations() const { return observations_; }
   // From what the model reads to the state's change.
   Dataset examples() const;

@@ -5,6 +5,7 @@
 
 #include "policysearch/learner/online_rule.hpp"
 #include "policysearch/learner/step_learner.hpp"
+#include "policysearch/tabular/apprenticeship.hpp"
 #include "policysearch/tabular/backups.hpp"
 #include "policysearch/tabular/rules.hpp"
 
@@ -21,6 +22,7 @@ struct ValueOptions : OnlineOptions {
   ValueOptions() {
     policy.kind = "tiles";
     learning_rate = kTarget == Target::kReturn ? 0.02 : 0.2;
+    warm_ease_steps = 100'000;
   }
 
   void declare(OptionTable& table) {
@@ -57,6 +59,7 @@ class ValueControl final : public OnlineRule {
         backups_(setup.problem.spaces, options.num_envs, kTarget, options.gamma) {
     if (!setup.start) learned_policy().approximator().transform_outputs(0, options.initial_value);
     learned_policy().set_epsilon(options.epsilon);
+    if (options.ease_steps > 0) apprenticeship_.emplace(policy());
   }
 
   Need need() const override {
@@ -73,18 +76,27 @@ class ValueControl final : public OnlineRule {
     OnlineRule::persist(archive);
     backups_.persist(archive / "waiting");
     errors_.persist(archive);
+    if (apprenticeship_) apprenticeship_->persist(archive / "apprenticeship");
   }
 
  private:
   void learn(const Transitions& steps, Chosen environments, ThreadPool& /*pool*/) override {
     if (warming_up()) return;
     const double rate = options_.learning_rate * decay();
-    backups_.learn(learned_policy().approximator(), policy(), steps, environments,
+    Policy& values =
+        apprenticeship_ ? apprenticeship_->pupil(learned_policy(), ease()) : learned_policy();
+    backups_.learn(values.approximator(), policy(), steps, environments,
                    [&](Pass& pass, Index output, double error) {
                      errors_.add(*pass.outputs[output], error);
                      return rate;
                    });
+    if (apprenticeship_ && ease() < 1)
+      apprenticeship_->correct(learned_policy(), steps, units().unit, 1 - ease());
     learned_policy().set_epsilon(options_.epsilon * decay());
+  }
+
+  void adapt(const Adaptation& adaptation) override {
+    if (apprenticeship_) apprenticeship_->adapt(adaptation.observations);
   }
 
   Metrics metrics() const override { return errors_.metrics(); }
@@ -92,6 +104,7 @@ class ValueControl final : public OnlineRule {
   Options options_;
   Backups backups_;
   RecentErrors errors_;
+  std::optional<Apprenticeship> apprenticeship_;
 };
 
 constexpr Index kBudget = 500'000;

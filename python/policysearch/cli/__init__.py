@@ -14,7 +14,7 @@ import gymnasium
 
 from .._arguments import suggestion
 from .._core import MemoryLimitError, NumericalError, __version__
-from . import describe, evaluate, plot, train
+from . import check, describe, evaluate, export, fit, plot, render, train
 from .common import RunFailedError
 
 _BAD_INPUT = (ValueError, TypeError, OSError, ImportError, gymnasium.error.Error)
@@ -35,6 +35,10 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         ("train", train.declare, train.run),
         ("evaluate", evaluate.declare, evaluate.run),
         ("plot", plot.declare, plot.run),
+        ("render", render.declare, render.run),
+        ("export", export.declare, export.run),
+        ("fit", fit.declare, fit.run),
+        ("check", check.declare, check.run),
         ("list", describe.declare_list, describe.run_list),
         ("info", describe.declare_info, describe.run_info),
     ):

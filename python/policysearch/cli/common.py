@@ -7,7 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from .._environments import imports_module
 from .._evaluation import Evaluation
+from .._loading import load_policy
+from .._policy import Policy
+
+ENV_HELP = "a Gymnasium id, such as Pendulum-v1, or a System as file.py:name"
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,32 @@ class RunFolder:
 
 def saved_file(path: Path) -> Path:
     return RunFolder(path).latest_policy() if path.is_dir() else path
+
+
+def declare_saved(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "path", type=Path, metavar="PATH", help="a run folder, a policy or a checkpoint"
+    )
+
+
+def declare_task(parser: argparse.ArgumentParser) -> None:
+    declare_saved(parser)
+    parser.add_argument("task", nargs="?", metavar="ENV", help="a task (the one it was trained on)")
+    parser.add_argument("--env", metavar="ENV", help="the same, as a flag")
+
+
+def load_with_task(arguments: argparse.Namespace) -> tuple[Policy, str]:
+    path = saved_file(arguments.path)
+    policy = load_policy(path)
+    env_id = arguments.env or arguments.task
+    if env_id is None and policy.env_id is None:
+        raise ValueError(f"{path} does not name its task. Give it with --env.")
+    if env_id is None and imports_module(env_id := str(policy.env_id)):
+        raise ValueError(
+            f"{path} names the task '{env_id}', which imports a module. If you trust it, give that "
+            "id with --env."
+        )
+    return policy, env_id
 
 
 def count(text: str) -> int:

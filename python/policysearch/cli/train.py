@@ -22,13 +22,13 @@ from .._config import (
     require_known_options,
     to_toml,
 )
-from .._environments import imports_module
+from .._environments import EnvLike, Workers, imports_module
 from .._evaluation import evaluate
 from .._files import write_atomically
 from .._history import History
-from .._loading import load
+from .._loading import load, load_policy
 from .._plots import plot_curves
-from .common import Result, RunFolder, count, declare_scoring, running, score_text, score_values
+from .common import ENV_HELP, Result, RunFolder, count, declare_scoring, running, saved_file, score_text, score_values
 
 _OPTION = "option "  # starts the names under which argparse keeps the algorithms' options
 
@@ -39,7 +39,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--hidden 128,128. `policysearch list ppo` shows them."
     )
     add = parser.add_argument
-    add("env", nargs="?", metavar="ENV", help="a Gymnasium id, such as Pendulum-v1")
+    add("env", nargs="?", metavar="ENV", help=ENV_HELP)
     add("--algo", metavar="NAME", help=f"one of {', '.join(ALGORITHMS)} (ppo)")
     add("--steps", type=count, metavar="N", help="environment steps in all, such as 300k")
     add("--seed", type=int, metavar="N", help="the seed (0)")
@@ -47,6 +47,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="the run folder (a new one under runs/)")
     add("--config", type=Path, metavar="FILE", help="settings in TOML; flags override them")
     add("--preset", metavar="NAME", help="tuned settings; --config and flags override them")
+    add("--start", metavar="PATH", help="a policy or a run folder to start from")
+    add("--workers", type=int, metavar="N", help="processes for a slow Python environment (none)")
     add("--resume", action="store_true", help="go on with the run in --out")
     add("--checkpoint-seconds", type=float, default=30, metavar="S", help="time between saves (30)")
     declare_scoring(parser)
@@ -83,23 +85,29 @@ def _settings(
             require_known_options(algorithm, {option: given})
             text = given if isinstance(given, str) else " ".join(given)
             values[option] = algorithm.parse_option(option, text)
-        elif given is not None and name in ("env", "seed", "steps", "threads", "preset"):
+        elif given is not None and name in RUN_KEYS:
             values[name] = given
     if "env" not in values:
         raise ValueError("Give a task, as in `policysearch train Pendulum-v1`.")
     return values | {"algo": algorithm.name.lower()}
 
 
+def _env(values: dict[str, Any]) -> EnvLike:
+    return Workers(str(values["env"]), values["workers"]) if "workers" in values else str(values["env"])
+
+
 def _new_agent(values: dict[str, Any]) -> Agent:
     given = {name: values[name] for name in ("seed", "threads", "preset") if name in values}
-    return algorithms[values["algo"]](str(values["env"]), **given, **options_in(values))
+    if "start" in values:
+        given["policy"] = load_policy(saved_file(Path(str(values["start"]))))
+    return algorithms[values["algo"]](_env(values), **options_in(values) | given)
 
 
 def _record(agent: Agent, values: dict[str, Any]) -> dict[str, Any]:
     """All that decides the result."""
     steps = whole("steps", ({"steps": agent._default_steps} | values)["steps"], 1)
     run = {"env": values["env"], "algo": values["algo"], "seed": agent.seed, "steps": steps}
-    return run | agent.options
+    return run | {"start": values.get("start")} | agent.options
 
 
 def _claim(folder: RunFolder) -> bool:
@@ -138,12 +146,15 @@ def _resume(
     folder = RunFolder(arguments.out)
     saved = Settings(folder.config)
     values = _settings(arguments, files, saved)
-    agent = _new_agent(values)
+    if folder.checkpoint.exists() and "start" in values:  # the first policy may be gone by now
+        agent = _new_agent(values | {"start": folder.checkpoint})
+    else:
+        agent = _new_agent(values)
     record = _record(agent, values)
     earlier = {"env": saved.values(find_algorithm(values["algo"])).get("env")}
     if folder.checkpoint.exists():
         if earlier["env"] == record["env"]:
-            agent = load(folder.checkpoint, record["env"], threads=values.get("threads"))
+            agent = load(folder.checkpoint, _env(values), threads=values.get("threads"))
         if not isinstance(agent, Agent):
             raise ValueError(f"{folder.checkpoint} holds only a policy, so the run cannot go on.")
         earlier |= {"algo": type(agent).__name__.lower(), "seed": agent.seed} | agent.options

@@ -108,7 +108,7 @@ class _RewardCost(Cost):
 
 
 def reward_cost(env: EnvLike | TaskDynamics) -> Cost:
-    """Minus a built-in task's reward, with exact derivatives. It has no terminal part."""
+    """Minus the reward of a built-in task or a System. It has no terminal part."""
     return _RewardCost(env if isinstance(env, TaskDynamics) else dynamics(env))
 
 

@@ -1,0 +1,192 @@
+"""Columns of numbers from CSV, as spreadsheets and loggers write it."""
+
+import csv
+import fnmatch
+import io
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._arguments import suggestion
+from ._files import PathLike
+
+_SEPARATORS = ",;\t| "
+_HEADER_LINES = 500
+_UNIT = re.compile(r"\s*[(\[][^\])]*[^\])\d][^\])]*[)\]]$")  # but q[0] is a name
+_WORDS = {"true": "1", "false": "0"}
+# A mark is surely decimal unless three digits follow it and one to three lead up to it.
+_GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_SPACING = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys("\xa0\u202f'", ""))
+
+
+def _plain(name: str) -> str:
+    return " ".join(name.strip().lstrip("#%").replace("_", " ").split()).casefold()
+
+
+def matches(wanted: str, names: Sequence[str]) -> list[int]:
+    """The places of a name, whatever its case and unit; or of a pattern with * in it."""
+    key, plain = _plain(wanted), [_plain(name) for name in names]
+    if "*" in key:
+        pattern = key.replace("[", "[[]")
+        return [i for i, name in enumerate(plain) if name and fnmatch.fnmatchcase(name, pattern)]
+    exact = [i for i, name in enumerate(plain) if name == key]
+    return exact or [i for i, name in enumerate(plain) if _UNIT.sub("", name) == key]
+
+
+def find(path: PathLike, wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    places = []
+    for name in wanted:
+        found = matches(name, names)
+        if not found:
+            raise ValueError(
+                f"{path} has no column '{name}'.{suggestion(name, names)} "
+                f"It has: {', '.join(names)[:500]}"
+            )
+        if len(found) > 1 and "*" not in name:
+            raise ValueError(f"{path} has {len(found)} columns named '{name}'. Rename all but one.")
+        places += found
+    return places
+
+
+class Sheet:
+    """The rows under the first line that has all of the `wanted` names."""
+
+    def __init__(self, path: PathLike, wanted: Sequence[str]) -> None:
+        self.path = path
+        _core.require_memory(30 * Path(path).stat().st_size, f"Reading {path}", "Split it up.")
+        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
+        if "\0" in text[:4096]:
+            raise ValueError(f"{path} is not text in UTF-8. Save it as CSV UTF-8.")
+        try:
+            self._separator, start, self.names = self._header(text, wanted)
+            rows = [(line, row) for line, row in self._rows(text, self._separator) if line > start]
+        except csv.Error as error:
+            raise ValueError(f"{path} is not CSV ({error}). Save it as CSV UTF-8.") from None
+        places = find(path, wanted, self.names)
+        # A logger that starts again repeats its header.
+        key, first = _plain(self.names[places[0]]), places[0]
+        self._body = [
+            (line, row)
+            for line, row in rows
+            if not row[0].startswith(("#", "//")) and (len(row) <= first or _plain(row[first]) != key)
+        ]
+        self._drop_edges(places, is_whole=text.endswith("\n"))
+
+    @staticmethod
+    def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+        lines = io.StringIO(text)
+        tidy = (line.strip() for line in lines) if separator == " " else lines
+        reader = csv.reader(tidy, delimiter=separator, skipinitialspace=True)
+        return ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
+
+    def _header(self, text: str, wanted: Sequence[str]) -> tuple[str, int, list[str]]:
+        """Or else the likeliest line, so that the error can list its names."""
+        top = re.sub(r"(?m)^[#%] +", "#", "\n".join(text.split("\n", _HEADER_LINES)[:-1] or [text]))
+        candidates = []
+        for separator in _SEPARATORS:
+            rows = list(self._rows(top, separator))
+            for index, (line, row) in enumerate(rows):
+                found = [matches(name, row) for name in wanted]
+                # A title may hold the names too, but no rows as wide follow it.
+                fits = any(abs(len(below) - len(row)) <= 1 for _, below in rows[index + 1 :][:3])
+                merit = sum(map(bool, found)), fits, separator != " ", len(row) > 1, -line, len(row)
+                candidates.append((merit, separator, line, [name.strip() for name in row]))
+        if not candidates:
+            raise ValueError(f"{self.path} is empty. It needs a header, and rows of numbers.")
+        return max(candidates)[1:]
+
+    def _drop_edges(self, places: list[int], *, is_whole: bool) -> None:
+        """A row of units under the header, and a last row that a kill cut short."""
+
+        def filled(row: list[str]) -> int:
+            return max(i for i, cell in enumerate(row) if cell.strip()) + 1
+
+        body = self._body
+        if body and not any(re.search(r"^\W*\d|true|false|nan|inf", cell.lower())
+                            for i, cell in enumerate(body[0][1]) if i in places):
+            del body[0]
+        if body and not is_whole:
+            usual = filled(body[-2][1]) if len(body) > 1 else len(self.names)
+            if filled(body[-1][1]) < usual:
+                del body[-1]
+        for line, row in body:
+            if len(row) > len(self.names) and filled(row) > len(self.names):
+                raise ValueError(
+                    f"Line {line} of {self.path} has {filled(row)} cells, but the header has "
+                    f"{len(self.names)}. If numbers have decimal commas, separate them with ';'."
+                )
+        if len(body) > 2:
+            line, last = body[-1]
+            for cell, *above in zip(last, body[-2][1], body[0][1], strict=False):
+                if re.match(r"\W*(grand )?(total|sum|mean|average)\b", cell.lower()) and cell not in above:
+                    raise ValueError(
+                        f"Line {line} of {self.path} holds a summary ('{cell}'). Remove it."
+                    )
+
+    def __len__(self) -> int:
+        return len(self._body)
+
+    def cells(self, place: int) -> list[str]:
+        try:
+            return [row[place].strip() for _, row in self._body]
+        except IndexError:
+            line, row = next((line, row) for line, row in self._body if len(row) <= place)
+            raise ValueError(
+                f"Line {line} of {self.path} has {len(row)} of the {len(self.names)} columns. "
+                "Complete it or remove it."
+            ) from None
+
+    def numbers(
+        self, places: Sequence[int], decimal: str | None = None, *, gaps: bool = False
+    ) -> NDArray[np.float64]:
+        """With `gaps`, a cell may be empty or not finite."""
+        columns = [self.cells(place) for place in places]
+        has_commas = any("," in "".join(column) for column in columns)
+        if decimal is None and (has_commas or self._separator == ";"):
+            decimal = self._decimal_mark(columns)
+        table = np.empty((len(self), len(places)))
+        for index, (place, cells) in enumerate(zip(places, columns, strict=True)):
+            try:
+                if has_commas or decimal == ",":
+                    raise ValueError
+                table[:, index] = np.array(cells, float)
+            except ValueError:
+                table[:, index] = [_number(cell, decimal or ".") for cell in cells]
+            for row in np.flatnonzero(~np.isfinite(table[:, index])):
+                if not (gaps and cells[row].lower().lstrip("+-") in ("", "nan", "inf")):
+                    raise ValueError(
+                        f"Line {self._body[row][0]} of {self.path} has {cells[row]!r} for "
+                        f"'{self.names[place]}', where a finite number must be. Mend it or remove "
+                        "the line."
+                    )
+        return table
+
+    def _decimal_mark(self, columns: list[list[str]]) -> str:
+        doubtful = None
+        for cell in (cell for column in columns for cell in column):
+            marks = re.findall(r"[.,]", cell)
+            if marks and _GROUPED[marks[-1]].fullmatch(cell) is None:
+                return str(marks[-1])
+            doubtful = doubtful or (cell if marks else None)
+        if doubtful is None:
+            return "."
+        raise ValueError(
+            f"In {self.path}, {doubtful} may have a decimal mark or a thousands separator. Give "
+            "decimal='.' or decimal=',' (--decimal on the command line)."
+        )
+
+
+def _number(cell: str, decimal: str) -> float:
+    text = _WORDS.get(cell.lower(), cell).translate(_SPACING)
+    whole, mark, rest = text.partition(decimal)
+    thousands = "," if decimal == "." else "."
+    if _GROUPED[thousands].fullmatch(whole):
+        whole = whole.replace(thousands, "")
+    try:
+        return np.nan if thousands in whole + rest else float(whole + ("." if mark else "") + rest)
+    except ValueError:
+        return np.nan
