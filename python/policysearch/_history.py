@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._files import PathLike
-from ._sheets import Sheet
+from ._sheets import MissingColumnError, Sheet
 
 _COUNTS = ("steps", "episodes", "updates", "evaluations")
 
@@ -52,7 +52,12 @@ class History(Mapping[str, NDArray[Any]]):
     @classmethod
     def read_csv(cls, path: PathLike) -> History:
         """Reads a log. A last row that was cut short, as by a kill, is left out."""
-        sheet = Sheet(path, ["steps", "return"])
+        try:
+            sheet = Sheet(path, ["steps", "return"])
+        except MissingColumnError:
+            raise ValueError(
+                f"{path} has no header with 'steps' and 'return', so it is not a log."
+            ) from None
         places = [place for place, name in enumerate(sheet.names) if name]
         names = [sheet.names[place].lower() for place in places]
         return cls(names, sheet.numbers(places, gaps=True))

@@ -23,6 +23,10 @@ _GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark 
 _SPACING = str.maketrans({"\N{MINUS SIGN}": "-"} | dict.fromkeys("\xa0\u202f'", ""))
 
 
+class MissingColumnError(ValueError):
+    pass
+
+
 def _plain(name: str) -> str:
     return " ".join(name.strip().lstrip("#%").replace("_", " ").split()).casefold()
 
@@ -42,7 +46,7 @@ def find(path: PathLike, wanted: Sequence[str], names: Sequence[str]) -> list[in
     for name in wanted:
         found = matches(name, names)
         if not found:
-            raise ValueError(
+            raise MissingColumnError(
                 f"{path} has no column '{name}'.{suggestion(name, names)} "
                 f"It has: {', '.join(names)[:500]}"
             )
@@ -74,7 +78,7 @@ class Sheet:
             for line, row in rows
             if not row[0].startswith(("#", "//")) and (len(row) <= first or _plain(row[first]) != key)
         ]
-        self._drop_edges(places, is_whole=text.endswith("\n"))
+        self._drop_edges(is_whole=text.endswith("\n"))
 
     @staticmethod
     def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -99,15 +103,15 @@ class Sheet:
             raise ValueError(f"{self.path} is empty. It needs a header, and rows of numbers.")
         return max(candidates)[1:]
 
-    def _drop_edges(self, places: list[int], *, is_whole: bool) -> None:
+    def _drop_edges(self, *, is_whole: bool) -> None:
         """A row of units under the header, and a last row that a kill cut short."""
 
         def filled(row: list[str]) -> int:
             return max(i for i, cell in enumerate(row) if cell.strip()) + 1
 
         body = self._body
-        if body and not any(re.search(r"^\W*\d|true|false|nan|inf", cell.lower())
-                            for i, cell in enumerate(body[0][1]) if i in places):
+        number = re.compile(r"[\s\d.,'eE+−-]*\d[\s.]*|true|false|[-+]?(nan|inf)", re.IGNORECASE)
+        if body and not any(map(number.fullmatch, body[0][1])):
             del body[0]
         if body and not is_whole:
             usual = filled(body[-2][1]) if len(body) > 1 else len(self.names)

@@ -15,7 +15,7 @@ struct A2cOptions : RolloutOptions {
     learning_rate = 5e-4;
     critic.learning_rate = 3e-3;
     decay_steps = 1'000'000;
-    warm_ease_steps = 60'000;
+    warm = {60'000, 0.1};
   }
 };
 

@@ -25,7 +25,7 @@ struct ActorCriticOptions : OnlineOptions {
     num_envs = 16;
     learning_rate = 1e-4;
     decay_steps = 1'000'000;
-    warm_ease_steps = 60'000;
+    warm = {60'000, 0.1};
   }
 
   void declare(OptionTable& table) {

@@ -25,7 +25,7 @@ struct CopdacOptions : OnlineOptions {
     learning_rate = 3e-4;
     critic.learning_rate = 3e-3;
     decay_steps = 1'000'000;
-    warm_ease_steps = 300'000;
+    warm = {300'000, 0.03};
   }
 
   void declare(OptionTable& table) {

@@ -54,7 +54,7 @@ void OffPolicyOptions::complete(const Setup& setup) {
 ActionCriticOptions::ActionCriticOptions() {
   policy.activation = "relu";
   critic.kind = "mlp";
-  warm_ease_steps = 20'000;
+  warm = {10'000, 0.1};
 }
 
 void ActionCriticOptions::declare(OptionTable& table) {
@@ -85,6 +85,7 @@ OffPolicyRule::OffPolicyRule(const Setup& setup, const OffPolicyOptions& options
   optimizers_.emplace_back("adam", policy().approximator().size());
   if (plan.tau) target_critics_ = critics_;
   if (plan.target_policy) target_policy_ = policy();
+  if (plan.tau && options.ease_steps > 0) anchor_ = policy();
   if (plan.tau && !setup.start) warmup_policy_ = random_policy(spaces, options.policy.squash);
   hire_workers(spaces);
 }
@@ -243,6 +244,13 @@ TileRow OffPolicyRule::fit_critics(const Tile& tile, const TileRow& next_values,
   return errors;
 }
 
+Anchor OffPolicyRule::anchor() const {
+  constexpr double kReachAtEase = 0.1;
+  if (!anchor_) return {nullptr, 0};
+  const double age = static_cast<double>(steps_seen() + 1) / static_cast<double>(options_.ease_steps);
+  return {&*anchor_, static_cast<float>(kReachAtEase * age)};
+}
+
 void OffPolicyRule::adapt(const Adaptation& adaptation) {
   for (Approximator& critic : critics_) adaptation.apply(critic);
   for (Approximator& critic : target_critics_) adaptation.apply(critic);
@@ -260,6 +268,7 @@ void OffPolicyRule::persist(const Archive& archive) {
   replay_.persist(archive / "replay");
   optimizers_.back().persist(archive / "optimizer");
   if (target_policy_) target_policy_->approximator().persist(archive / "target_policy");
+  if (anchor_) anchor_->approximator().persist(archive / "anchor");
   for (std::size_t index = 0; index < critics_.size(); ++index) {
     const Archive critic = archive / ("critic" + std::to_string(index));
     critics_[index].persist(critic);

@@ -31,6 +31,12 @@ struct ActionCriticOptions : OffPolicyOptions {
   void declare(OptionTable& table);
 };
 
+// The policy of a warm start, which the learner's stays near while its critics may be wrong.
+struct Anchor {
+  const Policy* policy;  // null if there is none
+  float reach;           // in own units
+};
+
 class OffPolicyRule : public OnlineRule {
  public:
   Need need() const final { return owed_ >= 1 ? Need() : OnlineRule::need(); }
@@ -81,6 +87,7 @@ class OffPolicyRule : public OnlineRule {
   std::span<const Approximator> critics() const { return critics_; }
   std::span<const Approximator> target_critics() const { return target_critics_; }
   const Policy& target_policy() const { return target_policy_.value(); }
+  Anchor anchor() const;
   const Tally& latest() const { return latest_; }
 
  private:
@@ -111,6 +118,7 @@ class OffPolicyRule : public OnlineRule {
   Replay replay_;
   std::optional<Policy> warmup_policy_;
   std::optional<Policy> target_policy_;
+  std::optional<Policy> anchor_;
   std::vector<Approximator> critics_;
   std::vector<Approximator> target_critics_;
   std::vector<Optimizer> optimizers_;  // the critics', and then the policy's

@@ -1,10 +1,29 @@
 #include "policysearch/gradient/pathwise.hpp"
 
 #include <numbers>
+#include <numeric>
 
 namespace policysearch {
 
 using namespace simd;
+
+namespace {
+
+// As in TD3+BC (Fujimoto and Gu 2021), the pull is scaled by the critic's own: the two balance
+// where a mean has moved by about the reach.
+void pull_toward(const Anchor& anchor, Rows<const double> observations, Pass& pass) {
+  Pass anchored(anchor.policy->approximator().function(), pass.count);
+  anchor.policy->approximator().forward(observations, anchored);
+  for (Index row = 0; row < anchor.policy->spaces().action.size(); ++row) {
+    const std::span<float> slopes(pass.output_gradient[row], pass.count);
+    const float squares = std::inner_product(slopes.begin(), slopes.end(), slopes.begin(), 0.0F);
+    const float stiffness = std::sqrt(squares / static_cast<float>(pass.count)) / anchor.reach;
+    for (Index i = 0; i < pass.count; ++i)
+      slopes[i] += stiffness * (anchored.outputs[row][i] - pass.outputs[row][i]);
+  }
+}
+
+}  // namespace
 
 void bound_actions(const Policy& policy, Block own, Index count, Block bounded) {
   const bool squash = policy.options().squash;
@@ -28,7 +47,7 @@ void correct_for_squashing(const Policy& policy, Block own, Index count, TileRow
 
 void add_pathwise_gradient(const Policy& policy, Pass& pass, Block actions,
                            std::span<const Approximator> critics, Rows<const double> observations,
-                           float share, float temperature, float* gradient) {
+                           float share, float temperature, const Anchor& anchor, float* gradient) {
   const ScratchBlock bounded(actions.rows);
   const ScratchBlock slopes(actions.rows);
   bound_actions(policy, actions, pass.count, bounded);
@@ -50,6 +69,7 @@ void add_pathwise_gradient(const Policy& policy, Pass& pass, Block actions,
   static_cast<const Gaussian&>(policy.distribution())
       .pathwise_backward(policy.head(pass), actions, slopes, entropy_weight, pass.output_gradient,
                          gradient + approximator.function().shape().parameters);
+  if (anchor.policy != nullptr) pull_toward(anchor, observations, pass);
   approximator.backward(pass, gradient);
 }
 

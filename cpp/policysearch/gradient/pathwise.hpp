@@ -5,6 +5,7 @@
 #pragma once
 
 #include "policysearch/base/simd.hpp"
+#include "policysearch/gradient/off_policy.hpp"
 #include "policysearch/policy/critic_pass.hpp"
 #include "policysearch/policy/policy.hpp"
 
@@ -27,6 +28,6 @@ void correct_for_squashing(const Policy& policy, Block own, Index count, TileRow
 // of the critics and the own `actions` come from the pass, with their noise held fixed.
 void add_pathwise_gradient(const Policy& policy, Pass& pass, Block actions,
                            std::span<const Approximator> critics, Rows<const double> observations,
-                           float share, float temperature, float* gradient);
+                           float share, float temperature, const Anchor& anchor, float* gradient);
 
 }  // namespace policysearch

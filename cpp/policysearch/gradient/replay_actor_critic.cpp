@@ -21,7 +21,7 @@ struct ReplayActorCriticOptions : OffPolicyOptions {
     learning_rate = 2e-4;
     critic.learning_rate = 3e-3;
     decay_steps = 1'000'000;
-    warm_ease_steps = 60'000;
+    warm = {60'000, 0.1};
   }
 
   void declare(OptionTable& table) {

@@ -69,7 +69,7 @@ class Sac final : public OffPolicyRule {
       for (Index i = 0; i < pass.count; ++i) next_values[i] -= alpha * log_probs[i];
       fit_critics(tile, next_values);
     } else {  // ∇θ (min Q(s, a) - α log π(a | s))
-      add_pathwise_gradient(policy(), pass, actions, critics(), observations, tile.share, alpha,
+      add_pathwise_gradient(policy(), pass, actions, critics(), observations, tile.share, alpha, anchor(),
                             tile.policy_gradient);
       tile.tally.extra -= std::accumulate(log_probs.begin(), log_probs.begin() + pass.count, 0.0);
     }
@@ -78,8 +78,13 @@ class Sac final : public OffPolicyRule {
   void commit(const Tally& mean) override {
     constexpr float kLargestLog = 20;  // where a target entropy cannot be reached
     shortfall_[0] = static_cast<float>(options_.target_entropy.value() - mean.extra);
-    temperature_optimizer_.ascend(log_temperature_, shortfall_, options_.learning_rate * decay());
+    temperature_optimizer_.ascend(log_temperature_, shortfall_, temperature_rate() * decay());
     log_temperature_[0] = std::clamp(log_temperature_[0], -kLargestLog, kLargestLog);
+  }
+
+  // After a warm start it must keep up with the critics, however gently the policy moves.
+  double temperature_rate() const {
+    return options_.ease_steps > 0 ? options_.critic.learning_rate : options_.learning_rate;
   }
 
   // In the critics' units.

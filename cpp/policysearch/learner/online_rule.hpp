@@ -86,6 +86,7 @@ class OnlineRule : public StepRule {
 
   Policy& learned_policy() { return policy_; }
   const ValueUnits& units() const { return units_; }
+  Index steps_seen() const { return seen_; }
   bool warming_up() const { return seen_ < options_.warmup_steps; }
   Index steps_since_warmup() const { return std::max<Index>(seen_ - options_.warmup_steps, 0); }
   Index stored_steps() const { return rollout_.steps(); }

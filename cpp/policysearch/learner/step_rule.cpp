@@ -10,14 +10,15 @@ namespace policysearch {
 void StepOptions::declare(OptionTable& table) {
   policy.declare_unclocked(table);
   table.add("gamma", &gamma, kFraction, "Discount factor.");
-  table.add("learning_rate", &learning_rate, kNonNegative, "The policy's step size.");
+  table.add("learning_rate", &learning_rate, kNonNegative, 
+ warm.share_of_rate == 1 ? "The policy's step size." : message("The policy's step size. From a trained policy, the default is ", learning_rate * warm.share_of_rate, "."));
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which step sizes fall linearly to a twentieth. 0 keeps them constant.");
-  if (warm_ease_steps > 0) {
+  if (warm.ease_steps > 0) {
     table.add("ease_steps", &ease_steps, kNonNegative,
               message("The policy is held for half of these steps while values are learned, and "
                       "then let go by degrees. From a trained policy, the default is ",
-                      warm_ease_steps, "."));
+                      warm.ease_steps, "."));
   }
   declare_num_envs(table, num_envs);
   table.add_choice("update", &update, {"auto", "manual"},
@@ -26,7 +27,9 @@ void StepOptions::declare(OptionTable& table) {
 
 void StepOptions::complete(const Setup& setup) {
   if (setup.start) policy.kind = setup.start->options().kind;
-  if (setup.is_warm() && !setup.options.contains("ease_steps")) ease_steps = warm_ease_steps;
+  if (!setup.is_warm()) return;
+  if (!setup.options.contains("ease_steps")) ease_steps = warm.ease_steps;
+  if (!setup.options.contains("learning_rate")) learning_rate *= warm.share_of_rate;
 }
 
 // An untrained critic would lead a good policy astray.

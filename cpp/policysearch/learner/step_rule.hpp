@@ -12,7 +12,11 @@ struct StepOptions {
   double learning_rate = 1e-3;
   Index decay_steps = 0;
   Index ease_steps = 0;
-  Index warm_ease_steps = 0;  // its default after a warm start. With 0, the rule has no such option.
+  // The defaults for a start from a trained policy. With no ease_steps, the rule has no such option.
+  struct {
+    Index ease_steps = 0;
+    double share_of_rate = 1;
+  } warm;
   Index num_envs = 16;
   std::string update = "auto";
 

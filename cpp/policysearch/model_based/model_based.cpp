@@ -66,12 +66,27 @@ Metrics ModelBasedRule::update(Pending pending, ThreadPool& pool) {
         "horizon.");
   }
 
+  if (is_blank_ == 0 && options_.check_horizon > 0 &&
+      !(long_run(best.policy, model, data, pool) >= long_run(policy_, model, data, pool))) {
+    best.value = predicted_return(pending, {}, {}, pool);
+    best.policy = policy_;
+  }
+
   best.policy.set_spread(options_.exploration);
   episodes_.insert(episodes_.end(), pending.begin(), pending.end());
   policy_ = std::move(best.policy);
   is_blank_ = 0;
   ++updates_;
   return {{"predicted_return", best.value}};
+}
+
+// A short horizon and Gaussian beliefs can both flatter a policy that would undo a good start.
+double ModelBasedRule::long_run(const Policy& policy, const std::shared_ptr<Regressor>& model,
+                                const TrialData& data, ThreadPool& pool) {
+  constexpr Index kParticles = 128;
+  return make_particles(data.starts(kParticles), {options_.check_horizon, options_.gamma},
+                        kParticles, false, random(Purpose::kEvaluation))
+      ->value(loop_of(policy, model), parameters_of(policy), {}, usable(pool));
 }
 
 ModelBasedRule::Climbed ModelBasedRule::best_after_climbing(std::span<const Policy> policies,

@@ -39,6 +39,9 @@ void ModelBasedOptions::declare(OptionTable& table) {
   table.add("warmup_steps", &warmup_steps, kNonNegative,
             "Steps of experience before the policy first changes. From a trained policy, with a "
             "model to learn, the default is those of five trials.");
+  table.add("check_horizon", &check_horizon, {0, 1e5},
+            "A new policy is taken only if particles find it better over this many steps. From a "
+            "trained policy, the default is twice a trial's.");
   EpisodeRuleOptions::declare(table);
   table.remove("max_steps");
   table.add("max_steps", &max_steps, kCount,
@@ -73,6 +76,7 @@ void ModelBasedOptions::complete(const Setup& setup) {
   const Index inputs = observations + std::ssize(policy.angles) + problem.spaces.action.size();
   if (!inducing) inducing = std::clamp<Index>(100 + 75 * (inputs - 6), 100, 400);
   if (setup.is_warm() && model != "known" && !given("warmup_steps")) warmup_steps = 5 * *max_steps;
+  if (setup.is_warm() && !given("check_horizon")) check_horizon = std::min<Index>(2 * *max_steps, 1000);
   if (!setup.start) return;
   policy.kind = setup.start->options().kind;
   if (!given("restarts")) restarts = 0;  // what the user brings is improved, never replaced

@@ -21,6 +21,7 @@ struct ModelBasedOptions : EpisodeRuleOptions {
   std::optional<Index> inducing;
   double exploration = 0.1;
   Index warmup_steps = 0;
+  Index check_horizon = 0;
 
   ModelBasedOptions();
   void declare(OptionTable& table);

@@ -22,7 +22,7 @@ struct ValueOptions : OnlineOptions {
   ValueOptions() {
     policy.kind = "tiles";
     learning_rate = kTarget == Target::kReturn ? 0.02 : 0.2;
-    warm_ease_steps = 100'000;
+    warm.ease_steps = 100'000;
   }
 
   void declare(OptionTable& table) {
