@@ -61,6 +61,10 @@ ROWS = (
         "gp-300": Row(1, ("gp",)),
         "gp-1000": Row(1, ("gp",)),
         "pilco-rollout": Row(3, ("jax",)),
+        "system-ppo": Row(0.7, against="ppo-pendulum"),
+        "system-ppo-wide": Row(0.7, against="ppo-wide-pendulum"),
+        "mujoco-hopper": Row(0.8, against="bare-hopper"),
+        "mujoco-cheetah": Row(0.8, against="bare-cheetah"),
     }
     | {name: Row(3, ("crocoddyl",)) for name in WORKLOADS if name.startswith(("ddp", "lqr"))}
     | {name: Row() for name in WORKLOADS if name.startswith("online")}

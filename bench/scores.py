@@ -74,6 +74,18 @@ RUNS = [
         )
         for name in ("copdac", "ppo")
     ),
+    Run("ppo", "Hopper-v5", 2410, 3_000_000, seeds=3),
+    *(
+        Run(name, f"{task}-v5", goal, seeds=seeds, options={"preset": task.lower()})
+        for name, task, goal, seeds in [
+            ("ppo", "Hopper", 2410, 3),
+            ("ppo", "Walker2d", 3479, 3),
+            ("ppo", "HalfCheetah", 5819, 3),
+            ("ppo", "Swimmer", 282, 3),
+            ("ars", "Swimmer", 355, 3),
+            ("sac", "HalfCheetah", 9535, 1),
+        ]
+    ),
 ]
 
 

@@ -13,6 +13,7 @@ import gymnasium
 import numpy as np
 
 import policysearch as ps
+import systems
 
 LQR = "policysearch/LinearQuadratic-v0"
 TRPO = {"num_envs": 1, "rollout_steps": 2048, "cg_iterations": 15, "epochs": 10, "batch_size": 128}
@@ -63,6 +64,10 @@ def learn(algorithm, env, seed, seconds, unit="steps/s", per_step=1, **options):
 
 def learn_in_python(env_id, seed, seconds):
     return learn(ps.PPO, gymnasium.make(env_id), seed, seconds)
+
+
+def learn_on_system(seed, seconds, **options):
+    return learn(ps.PPO, systems.pendulum(), seed, seconds, **options)
 
 
 def gymnasium_score(policy, env_id):
@@ -259,6 +264,13 @@ WORKLOADS = {
     "online-copdac": partial(learn, ps.COPDAC, "Pendulum-v1", num_envs=1),
     "online-own-loop-qlearning": partial(own_loop, ps.QLearning),
     "online-own-loop-actorcritic": partial(own_loop, ps.ActorCritic),
+    "ppo-pendulum": partial(learn, ps.PPO, "Pendulum-v1"),
+    "system-ppo": learn_on_system,
+    "system-ppo-wide": partial(learn_on_system, **WIDE),
+    "mujoco-hopper": partial(learn, ps.PPO, "Hopper-v5"),
+    "mujoco-cheetah": partial(learn, ps.PPO, "HalfCheetah-v5"),
+    "bare-hopper": partial(systems.bare_mujoco, "Hopper-v5"),
+    "bare-cheetah": partial(systems.bare_mujoco, "HalfCheetah-v5"),
     "bare-cartpole": partial(step_bare, "CartPole-v1"),
     "bare-pendulum": partial(step_bare, "Pendulum-v1"),
 }

@@ -14,7 +14,8 @@ PyModuleDef definition{
 PyMODINIT_FUNC
 PyInit__cpu() {  // NOLINT(bugprone-reserved-identifier, readability-identifier-naming)
   PyObject* module = PyModule_Create(&definition);
-  if (module == nullptr || PyModule_AddStringConstant(module, "BUILT_FOR", POLICYSEARCH_LEVELS) < 0 ||
+  if (module == nullptr ||
+      PyModule_AddStringConstant(module, "BUILT_FOR", POLICYSEARCH_LEVELS) < 0 ||
       PyModule_AddStringConstant(module, "BEST_HERE", best_instruction_set()) < 0) {
     Py_XDECREF(module);
     return nullptr;

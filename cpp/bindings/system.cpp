@@ -9,7 +9,8 @@ using Address = std::uintptr_t;
 
 template <class Pointer>
 void point(Pointer& pointer, py::handle address) {
-  pointer = reinterpret_cast<Pointer>(address.cast<Address>());  // NOLINT(performance-no-int-to-ptr)
+  pointer =
+      reinterpret_cast<Pointer>(address.cast<Address>());  // NOLINT(performance-no-int-to-ptr)
 }
 
 FailureHook failure_hook(const py::object& explain) {
@@ -70,7 +71,8 @@ MujocoModel mujoco_model(const py::object& source) {
   point(model.set_thread_handler, function("_mjPRIVATE_setTlsLogHandler"));
   point(model.handle, source.attr("address"));
   for (const auto& [handle, fields, warnings] :
-       source.attr("data_addresses").cast<std::vector<std::tuple<py::int_, py::list, py::list>>>()) {
+       source.attr("data_addresses")
+           .cast<std::vector<std::tuple<py::int_, py::list, py::list>>>()) {
     MujocoData& data = model.data.emplace_back();
     point(data.handle, handle);
     for (const py::handle field : fields) point(data.fields.emplace_back(), field);

@@ -18,7 +18,8 @@ class Stepper {
 
   py::array reset(std::uint64_t seed, Index first_scenario, Index count, std::uint8_t restart,
                   bool same_scenario) {
-    environment_->reset({seed, first_scenario, count, static_cast<Restart>(restart), same_scenario});
+    environment_->reset(
+        {seed, first_scenario, count, static_cast<Restart>(restart), same_scenario});
     const Rows<double> seen = environment_->data().observations.slice(all());
     return to_array<double>(seen.flat(), {seen.rows, seen.columns});
   }

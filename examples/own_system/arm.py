@@ -1,4 +1,4 @@
-"""A MuJoCo model of your own: an arm with PD joints reaches for a target that moves each episode."""
+"""A MuJoCo model of your own: an arm with PD joints reaches for a new target each episode."""
 
 from pathlib import Path
 

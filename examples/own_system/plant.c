@@ -21,7 +21,8 @@ static int step(void* context, double* state, const double* action, const double
 
 const struct PolicysearchSystem* policysearch_system(void) {
   static const double low[] = {-3}, high[] = {3};
-  static const struct PolicysearchParameter parameters[] = {{"mass", 0.8, 1.2}, {"stiffness", 1, 1}};
+  static const struct PolicysearchParameter parameters[] = {{"mass", 0.8, 1.2},
+                                                            {"stiffness", 1, 1}};
   static const struct PolicysearchSystem system = {
       .version = POLICYSEARCH_SYSTEM_VERSION,
       .state_size = 2,

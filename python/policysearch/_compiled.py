@@ -86,7 +86,11 @@ class Functions:
         if isinstance(result, numbers):
             return compiled, self.jit(lambda reward: (reward, DONE))
         parts = list(result) if isinstance(result, types.BaseTuple) else []
-        if len(parts) == 2 and isinstance(parts[0], numbers) and isinstance(parts[1], types.Boolean):
+        if (
+            len(parts) == 2
+            and isinstance(parts[0], numbers)
+            and isinstance(parts[1], types.Boolean)
+        ):
             return compiled, self.jit(lambda both: (both[0], TERMINATED if both[1] else DONE))
         raise TypeError(
             f"{name} must return (reward, terminated), a number and a bool, or the reward alone, "

@@ -53,7 +53,9 @@ class Workers:
     It is for Python environments that are slow to step, and gives the results that `env` gives.
     """
 
-    def __init__(self, env: str | Callable[[], Env], processes: SupportsIndex | None = None) -> None:
+    def __init__(
+        self, env: str | Callable[[], Env], processes: SupportsIndex | None = None
+    ) -> None:
         if not (isinstance(env, str) or _is_factory(env)):
             raise TypeError(
                 f"Workers make environments of their own, so they cannot use {env!r}. Give a "
@@ -156,8 +158,8 @@ class Task:
         first = env if factory is None else factory()
         if not isinstance(first, gymnasium.Env | VectorEnv):
             raise TypeError(
-                "env must be a Gymnasium id, a gymnasium.Env, a VectorEnv, a function that makes one, or a "
-                f"System, but {'is' if factory is None else 'made'} {first!r}."
+                "env must be a Gymnasium id, a gymnasium.Env, a VectorEnv, a function that makes "
+                f"one, or a System, but {'is' if factory is None else 'made'} {first!r}."
             )
         source = Source(first, factory)
         limit = getattr(first.spec, "max_episode_steps", None) or 0

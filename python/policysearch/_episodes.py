@@ -82,7 +82,9 @@ def record(
             getattr(act, "reset", lambda: None)()
             for _ in range(limit or _core.EPISODE_CAP):
                 seen = observations.flatten(observation, "observation")[0].copy()
-                applied = action = actions.flatten(act(observation), "controller's action")[0].copy()
+                applied = action = actions.flatten(act(observation), "controller's action")[
+                    0
+                ].copy()
                 if isinstance(space, Box):
                     action = action.clip(low, high)
                     applied = (action + spread * random.normal(size=len(low))).clip(low, high)
@@ -125,7 +127,9 @@ def _from_npz(path: PathLike, groups: list[list[str]]) -> list[Any]:
 
     with np.load(path) as file:
         chosen = [[file.files[i] for i in find(path, group, file.files)] for group in groups]
-        arrays = {name: columns(file, name, name in chosen[-1]) for name in itertools.chain(*chosen)}
+        arrays = {
+            name: columns(file, name, name in chosen[-1]) for name in itertools.chain(*chosen)
+        }
     if len({len(array) for array in arrays.values()}) > 1:
         lengths = ", ".join(f"'{name}' has {len(array)}" for name, array in arrays.items())
         raise ValueError(f"Each array in {path} needs a row for each step, but {lengths}.")
@@ -139,9 +143,7 @@ def _from_csv(path: PathLike, groups: list[list[str]], decimal: str | None) -> l
     *places, labels = (find(path, group, sheet.names) for group in groups)
     table = sheet.numbers(list(itertools.chain(*places)), decimal)
     parts = np.split(table, np.cumsum([len(group) for group in places[:-1]]), axis=1)
-    # A spreadsheet may name an episode in its first row alone.
-    named = itertools.accumulate(sheet.cells(labels[0]) if labels else (), lambda a, b: b or a)
-    episodes = np.array([label.casefold() for label in named])[:, None]
+    episodes = sheet.labels(labels[0])[:, None] if labels else np.empty(0)
     return [part if part.size else None for part in (*parts, episodes)]
 
 
@@ -165,7 +167,9 @@ def read_episodes(
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', but is {decimal!r}.")
     is_npz = Path(path).suffix.lower() == ".npz"
-    seen, taken, paid, labels = _from_npz(path, groups) if is_npz else _from_csv(path, groups, decimal)
+    seen, taken, paid, labels = (
+        _from_npz(path, groups) if is_npz else _from_csv(path, groups, decimal)
+    )
     changes = np.zeros(len(seen), np.int64)
     if labels is not None:
         changes[1:] = np.any(labels[1:] != labels[:-1], axis=1)

@@ -207,7 +207,7 @@ def task_functions(
     shapes = tuple(model.shapes)
 
     def arguments_of(arrays: list[Any]) -> tuple[Data, Any]:
-        return Data(*map(np.reshape, arrays, shapes)), arrays[-1]
+        return Data(*map(np.reshape, arrays[:-1], shapes, strict=True)), arrays[-1]
 
     functions = Functions(arguments_of)
     numba, pointer, vector = functions.numba, functions.pointer, functions.vector

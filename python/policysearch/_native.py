@@ -179,7 +179,8 @@ def make(task: str | HasTask, *, max_episode_steps: SupportsIndex | None = None)
     native = native_task(task)
     env = NativeEnv(task, max_episode_steps)
     name = native.id if task == native.id else "System-v0"
-    env.spec = EnvSpec(**_spec(native) | {"id": name, "kwargs": {"task": task}})
+    own: dict[str, Any] = {"id": name, "kwargs": {"task": task}}
+    env.spec = EnvSpec(**_spec(native) | own)
     env.spec.max_episode_steps = _time_limit(native, max_episode_steps) or None
     return env
 

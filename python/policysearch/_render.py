@@ -76,7 +76,7 @@ def _mujoco_frames(model: Any, states: Iterator[Any]) -> Frames:
 
 def _drawn_frames(episode: _Episode, sketch: Sketch | None, stride: int) -> Frames:
     """Traces of the observations and actions, beside a sketch if there is one."""
-    states = [getattr(episode.env, "state") if sketch else None for _ in episode]  # noqa: B009
+    states: list[Any] = [getattr(episode.env, "state") if sketch else None for _ in episode]  # noqa: B009
     figure = Figure(figsize=(8 if sketch else 5.6, 3.6), dpi=100, layout="constrained")
     canvas: Any = FigureCanvasAgg(figure)
     layout = [["body", name] if sketch else [name] for name in ("Observation", "Action")]

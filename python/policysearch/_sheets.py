@@ -1,11 +1,14 @@
 """Columns of numbers from CSV, as spreadsheets and loggers write it."""
 
+import contextlib
 import csv
 import fnmatch
+import functools
 import io
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +17,9 @@ from . import _core
 from ._arguments import suggestion
 from ._files import PathLike
 
+type Body = list[tuple[int, list[str]]]  # the number of each line, and its cells
+
+_COMMENT = re.compile(r"//|#(?!#*$|[A-Z/0]+[!?]$|N/A$)|#$")  # but #DIV/0! is a cell
 _SEPARATORS = ",;\t| "
 _HEADER_LINES = 500
 _UNIT = re.compile(r"\s*[(\[][^\])]*[^\])\d][^\])]*[)\]]$")  # but q[0] is a name
@@ -65,20 +71,46 @@ class Sheet:
         text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
         if "\0" in text[:4096]:
             raise ValueError(f"{path} is not text in UTF-8. Save it as CSV UTF-8.")
+        with self._parsing():
+            self._separator, self._start, self.names = self._header(text, wanted)
+        self._text = text
+        self._key = find(path, wanted, self.names)[0]
+        self._plain_table = self._only_numbers()
+
+    @contextlib.contextmanager
+    def _parsing(self) -> Iterator[None]:
         try:
-            self._separator, start, self.names = self._header(text, wanted)
-            rows = [(line, row) for line, row in self._rows(text, self._separator) if line > start]
+            yield
         except csv.Error as error:
-            raise ValueError(f"{path} is not CSV ({error}). Save it as CSV UTF-8.") from None
-        places = find(path, wanted, self.names)
-        # A logger that starts again repeats its header.
-        key, first = _plain(self.names[places[0]]), places[0]
-        self._body = [
-            (line, row)
-            for line, row in rows
-            if not row[0].startswith(("#", "//")) and (len(row) <= first or _plain(row[first]) != key)
-        ]
-        self._drop_edges(is_whole=text.endswith("\n"))
+            raise ValueError(f"{self.path} is not CSV ({error}). Save it as CSV UTF-8.") from None
+
+    def _only_numbers(self) -> NDArray[np.float64] | None:
+        """A logger's long file is as a rule regular, and NumPy reads that 15 times as fast."""
+        lines = self._text.split("\n")[self._start :]
+        if self._separator == ";" or not any(map(str.strip, lines)):
+            return None
+        try:
+            table = np.loadtxt(
+                lines, delimiter=self._separator.strip(" ") or None, comments=None, ndmin=2
+            )
+        except ValueError:
+            return None
+        return table if table.shape[1] == len(self.names) and np.isfinite(table).all() else None
+
+    @functools.cached_property
+    def _body(self) -> Body:
+        def is_data(row: list[str]) -> bool:
+            # A logger that starts again repeats its header.
+            repeats = len(row) > self._key and _plain(row[self._key]) == _plain(
+                self.names[self._key]
+            )
+            return not (repeats or _COMMENT.match(row[0]))
+
+        with self._parsing():
+            rows = self._rows(self._text, self._separator)
+            body = [(line, row) for line, row in rows if line > self._start and is_data(row)]
+        self._drop_edges(body, is_whole=self._text.endswith("\n"))
+        return body
 
     @staticmethod
     def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
@@ -103,13 +135,12 @@ class Sheet:
             raise ValueError(f"{self.path} is empty. It needs a header, and rows of numbers.")
         return max(candidates)[1:]
 
-    def _drop_edges(self, *, is_whole: bool) -> None:
+    def _drop_edges(self, body: Body, *, is_whole: bool) -> None:
         """A row of units under the header, and a last row that a kill cut short."""
 
         def filled(row: list[str]) -> int:
             return max(i for i, cell in enumerate(row) if cell.strip()) + 1
 
-        body = self._body
         number = re.compile(r"[\s\d.,'eE+−-]*\d[\s.]*|true|false|[-+]?(nan|inf)", re.IGNORECASE)
         if body and not any(map(number.fullmatch, body[0][1])):
             del body[0]
@@ -126,15 +157,27 @@ class Sheet:
         if len(body) > 2:
             line, last = body[-1]
             for cell, *above in zip(last, body[-2][1], body[0][1], strict=False):
-                if re.match(r"\W*(grand )?(total|sum|mean|average)\b", cell.lower()) and cell not in above:
+                if (
+                    re.match(r"\W*(grand )?(total|sum|mean|average)\b", cell.lower())
+                    and cell not in above
+                ):
                     raise ValueError(
                         f"Line {line} of {self.path} holds a summary ('{cell}'). Remove it."
                     )
 
     def __len__(self) -> int:
-        return len(self._body)
+        return len(self._body if self._plain_table is None else self._plain_table)
 
-    def cells(self, place: int) -> list[str]:
+    def labels(self, place: int) -> NDArray[Any]:
+        """A spreadsheet may give a label in its first row alone."""
+        if self._plain_table is not None:
+            return self._plain_table[:, place]
+        named = self._cells(place)
+        for row in range(1, len(named)):
+            named[row] = named[row] or named[row - 1]
+        return np.array([label.casefold() for label in named], object)
+
+    def _cells(self, place: int) -> list[str]:
         try:
             return [row[place].strip() for _, row in self._body]
         except IndexError:
@@ -148,7 +191,9 @@ class Sheet:
         self, places: Sequence[int], decimal: str | None = None, *, gaps: bool = False
     ) -> NDArray[np.float64]:
         """With `gaps`, a cell may be empty or not finite."""
-        columns = [self.cells(place) for place in places]
+        if self._plain_table is not None and decimal != ",":
+            return self._plain_table[:, places]
+        columns = [self._cells(place) for place in places]
         has_commas = any("," in "".join(column) for column in columns)
         if decimal is None and (has_commas or self._separator == ";"):
             decimal = self._decimal_mark(columns)

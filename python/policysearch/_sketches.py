@@ -17,7 +17,7 @@ class Sketch(NamedTuple):
 
 
 def _chain(base: complex, length: float, headings: ArrayLike) -> NDArray[Any]:
-    return base + np.append(0, np.cumsum(length * np.exp(1j * np.ravel(headings))))
+    return np.cumsum([base, *length * np.exp(1j * np.ravel(headings))])
 
 
 def _circle(centre: complex, radius: float) -> NDArray[Any]:
@@ -34,7 +34,7 @@ def _cart(length: float, steps_per_second: float) -> Sketch:
 
 
 def _hill(place: ArrayLike) -> NDArray[Any]:
-    return np.add(place, 0.45j * np.sin(np.multiply(3, place)))  # type: ignore[no-any-return]
+    return np.add(place, 0.45j * np.sin(np.multiply(3, place)))
 
 
 def _rotors(x: State) -> Lines:
@@ -65,7 +65,9 @@ SKETCHES = {
     "CartPole-v1": _cart(1, 50),
     "MountainCar-v0": _CAR,
     "MountainCarContinuous-v0": _CAR,
-    "Pendulum-v1": Sketch(lambda x: [_chain(0, 1, np.pi / 2 + x[0])], lambda _: [_circle(0, 1)], 20),
+    "Pendulum-v1": Sketch(
+        lambda x: [_chain(0, 1, np.pi / 2 + x[0])], lambda _: [_circle(0, 1)], 20
+    ),
     "policysearch/CartPoleSwingUp-v0": _cart(0.5, 10),
     "policysearch/DoublePendulum-v0": Sketch(
         lambda x: [_chain(0, 0.5, np.pi / 2 - x[:2])], lambda _: [_circle(0, 1)], 10
@@ -75,7 +77,9 @@ SKETCHES = {
     "policysearch/PlanarArmTarget-v0": _ARM,
     "policysearch/Quadrotor-v0": Sketch(_rotors, lambda _: [_circle(0, 0.03)], 25),
     "policysearch/Unicycle-v0": Sketch(
-        lambda x: [complex(x[0], x[1]) + np.exp(1j * x[2]) * np.array([2, 1j - 1, -1j - 1, 2]) / 20],
+        lambda x: [
+            complex(x[0], x[1]) + np.exp(1j * x[2]) * np.array([2, 1j - 1, -1j - 1, 2]) / 20
+        ],
         lambda _: [_circle(0, 0.03)],
         10,
     ),

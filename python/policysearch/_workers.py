@@ -119,7 +119,9 @@ class Crew:
         self._require_own()
         if not self._processes:
             command, pipe = [sys.executable, "-c", _START, *sys.path], subprocess.PIPE
-            self._processes += (subprocess.Popen(command, stdin=pipe, stdout=pipe) for _ in self._shares)
+            self._processes += (
+                subprocess.Popen(command, stdin=pipe, stdout=pipe) for _ in self._shares
+            )
             self._ask([("start", self._recipe, len(share)) for share in self._shares])
         starts = [
             (first + (0 if same else share.start), min(max(count - share.start, 0), len(share)))
@@ -130,6 +132,8 @@ class Crew:
     def step(self, actions: Any) -> Any:
         self._require_own()
         if not self._processes:
-            raise RuntimeError("The workers belong to another process. Learn again to start new ones.")
+            raise RuntimeError(
+                "The workers belong to another process. Learn again to start new ones."
+            )
         requests = [("step", actions[share.start : share.stop].tobytes()) for share in self._shares]
         return np.frombuffer(b"".join(self._ask(requests)))

@@ -4,7 +4,6 @@ from scipy.integrate import solve_ivp
 from scipy.spatial.transform import Rotation
 
 import policysearch as ps
-from policysearch import _core
 from policysearch._native import TASKS
 from policysearch.control import Cost, Dynamics, Quadratic, Residual, check_derivatives
 

@@ -27,9 +27,8 @@ class Target final : public SerialEnvironment {
 };
 
 TEST(Learner, LearnsInAnEnvironmentWrittenInCpp) {
-  const Problem problem{
-      Target::spaces(), [](Index count) { return std::make_unique<Target>(count); }, {}};
-  const auto learner = make_learner("ppo", {problem, {{"rollout_steps", Index{16}}}});
+  Target environment(32);
+  const auto learner = make_learner("ppo", environment, {{"rollout_steps", Index{16}}});
   while (learner->steps() < 50'000) learner->iterate();
   const double observation = 0;
   double action = 0;

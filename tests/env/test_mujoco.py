@@ -125,7 +125,13 @@ def test_a_users_functions_see_the_state_after_the_step():
         observation[0], observation[1] = data.xpos[1, 0], data.qvel[0]
 
     env = ps.make(
-        slider(reset=reset, observe=observe, observation_space=box(2, -9, 9, float), noise_size=3, frame_skip=5)
+        slider(
+            reset=reset,
+            observe=observe,
+            observation_space=box(2, -9, 9, float),
+            noise_size=3,
+            frame_skip=5,
+        )
     )
     (place, speed), _ = env.reset(seed=0)
     assert place == 1
@@ -161,7 +167,9 @@ def test_unstable_physics_is_reported_and_never_learned_from(frame_skip, tmp_pat
     agent = ps.PPO(system)
     before = agent.policy.parameters
     for _ in range(2):
-        with pytest.raises(ps.NumericalError, match=r"lower the timestep.* environment \d+, at step"):
+        with pytest.raises(
+            ps.NumericalError, match=r"lower the timestep.* environment \d+, at step"
+        ):
             agent.learn(iterations=1)
     np.testing.assert_array_equal(agent.policy.parameters, before)
     assert not list(tmp_path.iterdir())
@@ -171,7 +179,9 @@ def test_unstable_physics_is_reported_and_never_learned_from(frame_skip, tmp_pat
 
 
 def test_an_error_inside_mujoco_does_not_end_the_process():
-    balls = "".join(f'<body pos="0 0 {i / 99}"><freejoint/><geom size="1"/></body>' for i in range(9))
+    balls = "".join(
+        f'<body pos="0 0 {i / 99}"><freejoint/><geom size="1"/></body>' for i in range(9)
+    )
     text = SLIDER.format(joint="").replace("</worldbody>", balls + "</worldbody>")
     model = text.replace("<option", '<size memory="30K"/><option')
     with pytest.raises(ps.NumericalError, match="memory"):

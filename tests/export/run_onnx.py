@@ -13,5 +13,7 @@ for line in sys.stdin:
         inputs = dict(file)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    np.savez(model.with_suffix(".npz"), *onnxruntime.InferenceSession(model, options).run([], inputs))
+    np.savez(
+        model.with_suffix(".npz"), *onnxruntime.InferenceSession(model, options).run([], inputs)
+    )
     print("done", flush=True)

@@ -31,16 +31,23 @@ AS_SAVED = {
     "units": CLEAN.replace("run,angle,speed,torque", "Run,ANGLE (°),Speed [m/s], Torque "),
     "row of units": CLEAN.replace("torque\n", "torque\n-,rad,1/s,N m\n"),
     "restarted": CLEAN.replace("\n2,", "\n# reconnected\nrun,angle,speed,torque\n2,"),
+    "an error in another column": "".join(
+        f"{a},{b}\n" for a, b in zip(["t", "#N/A", "#DIV/0!", "###"], CLEAN.split(), strict=True)
+    ),
     "killed": CLEAN + "2,0.7",
     "merged cells": CLEAN.replace("\n1,0.25", "\n,0.25"),
     "named runs": CLEAN.replace("\n1,", "\nfirst try,").replace("\n2,", '\n"second, better",'),
-    "other columns": "".join(f"{note},{line}\n" for note, line in zip("tabc", CLEAN.split(), strict=True)),
+    "other columns": "".join(
+        f"{note},{line}\n" for note, line in zip("tabc", CLEAN.split(), strict=True)
+    ),
 }
 
 
 def read(tmp_path, text, encoding="utf-8", **options):
     (tmp_path / "log.csv").write_bytes(text.encode(encoding))
-    return ps.read_episodes(tmp_path / "log.csv", ["angle", "speed"], "torque", episode="run", **options)
+    return ps.read_episodes(
+        tmp_path / "log.csv", ["angle", "speed"], "torque", episode="run", **options
+    )
 
 
 def assert_clean(log):
@@ -104,7 +111,10 @@ def test_an_npz_is_read_by_name_and_runs_nothing(tmp_path):
 
     def saved(**changes):
         with path.open("wb") as file:
-            np.savez(file, **{"Obs": clean.observations, "actions": [2, -1, 0], "run": list("aab")} | changes)
+            np.savez(
+                file,
+                **{"Obs": clean.observations, "actions": [2, -1, 0], "run": list("aab")} | changes,
+            )
         return ps.read_episodes(path, episode="run")
 
     assert_clean(saved())

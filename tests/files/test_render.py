@@ -59,7 +59,9 @@ def test_an_environment_that_draws_itself_is_filmed_as_it_draws(tmp_path):
 
 def test_mujoco_is_filmed_with_no_screen(tmp_path):
     ps.PPO("Hopper-v5").policy.save(tmp_path / "policy.safetensors")
-    plain = {name: value for name, value in os.environ.items() if name not in ("DISPLAY", "MUJOCO_GL")}
+    plain = {
+        name: value for name, value in os.environ.items() if name not in ("DISPLAY", "MUJOCO_GL")
+    }
     command = [sys.executable, "-m", "policysearch", "render", tmp_path, "--max-steps", "6"]
     subprocess.run(command, env=plain, check=True)
     frames, _ = frames_of(tmp_path / "policy.gif")

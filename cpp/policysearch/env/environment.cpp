@@ -30,7 +30,8 @@ class Borrowed final : public Environment {
     std::ranges::copy(ours.actions.slice(environments).flat(), theirs.actions[environments.begin]);
     lender_.step(environments);
     for (const auto table : {&StepData::next_observations, &StepData::observations})
-      std::ranges::copy((theirs.*table).slice(environments).flat(), (ours.*table)[environments.begin]);
+      std::ranges::copy((theirs.*table).slice(environments).flat(),
+                        (ours.*table)[environments.begin]);
     for (Index index = environments.begin; index < environments.end; ++index) {
       ours.rewards[index] = theirs.rewards[index];
       ours.outcomes[index] = theirs.outcomes[index];

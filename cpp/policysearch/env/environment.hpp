@@ -116,12 +116,13 @@ struct Reward;
 // A task, before it is known how many copies of it are wanted.
 struct Problem {
   Spaces spaces;
-  std::function<std::unique_ptr<Environment>(Index count)>
-      make = {};                                 // empty if the caller owns the loop
-  std::optional<Index> fixed_count = {};              // for environments that exist already
+  std::function<std::unique_ptr<Environment>(Index count)> make =
+      {};                                        // empty if the caller owns the loop
+  std::optional<Index> fixed_count = {};         // for environments that exist already
   Index max_steps = 0;                           // its time limit, if that is known
   std::shared_ptr<const LaneSystem> lanes = {};  // the same task, if it can run in SIMD lanes
   std::shared_ptr<const Physics> physics = {};
+  bool native = false;  // a copy costs next to nothing
   // The user's own, for the methods that plan.
   std::shared_ptr<const Dynamics> dynamics = {};
   std::shared_ptr<const Cost> cost = {};

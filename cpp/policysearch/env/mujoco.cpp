@@ -52,7 +52,9 @@ class Loan {
   Loan& operator=(const Loan&) = delete;
 
   const MujocoData& data() const { return *data_; }
-  std::span<double> operator[](MujocoData::Field field) const { return model_.field(*data_, field); }
+  std::span<double> operator[](MujocoData::Field field) const {
+    return model_.field(*data_, field);
+  }
 
   void load(const double* row, const double* controls = nullptr) const {
     exchange(model_.set_state, const_cast<double*>(row));

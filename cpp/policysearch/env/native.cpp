@@ -79,7 +79,8 @@ const NativeTask& native_task(const std::string& id) {
 Problem NativeTask::problem() const {
   return {spaces,       [task = *this](Index count) { return task.make(task, count); },
           std::nullopt, max_steps,
-          lanes,        physics};
+          lanes,        physics,
+          true};
 }
 
 }  // namespace policysearch

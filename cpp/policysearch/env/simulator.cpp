@@ -174,7 +174,8 @@ Simulator::Simulator(Traits traits) : traits_(std::move(traits)) {
   require("noise_size", std::min(traits_.step_noise, traits_.reset_noise), 0, kMost);
   require("noise_size", std::max(traits_.step_noise, traits_.reset_noise), 0, kMost);
   require("max_steps", traits_.max_steps, 0, Index{1} << 40U);
-  for (const Index angle : traits_.angles) require("An angle's place", angle, 0, traits_.states - 1);
+  for (const Index angle : traits_.angles)
+    require("An angle's place", angle, 0, traits_.states - 1);
   traits_.spaces.observation.validate();
   traits_.spaces.action.validate();
 }
@@ -186,8 +187,12 @@ NativeTask simulated_task(const std::shared_ptr<const Simulator>& simulator) {
   };
   const bool smooth =
       !traits.spaces.action.has_categories() && !traits.spaces.observation.has_categories();
-  return {traits.name,      "",   traits.spaces,
-          traits.max_steps, make, nullptr,
+  return {traits.name,
+          "",
+          traits.spaces,
+          traits.max_steps,
+          make,
+          nullptr,
           smooth ? simulated_physics(simulator) : nullptr};
 }
 

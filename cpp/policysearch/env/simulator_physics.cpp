@@ -121,8 +121,8 @@ class SimulatorCost final : public Cost {
 class SimulatorPhysics final : public Physics {
  public:
   explicit SimulatorPhysics(SharedSimulator simulator)
-      : Physics(dimensions_of(*simulator), {.costly = simulator->traits().costly}, simulator->traits().spaces,
-                simulator->traits().angles),
+      : Physics(dimensions_of(*simulator), {.costly = simulator->traits().costly},
+                simulator->traits().spaces, simulator->traits().angles),
         simulator_(std::move(simulator)) {}
 
   void step(Rows<const double> points, Rows<double> next) const override {

@@ -38,8 +38,7 @@ class Contestants final : public Actor {
       const Range rows = environments.piece(tile, kTile);
       Pass pass(policy.approximator().function(), rows.size());
       policy.approximator().load(
-          policy.has_clock() ? clock_.slice(rows) : data.observations.slice(rows),
-          pass.inputs);
+          policy.has_clock() ? clock_.slice(rows) : data.observations.slice(rows), pass.inputs);
       policy.approximator().function().forward_each(weights_.from(rows.begin), pass);
       policy.write_mode(pass, data.actions.slice(rows));
     }
@@ -65,7 +64,8 @@ class Contestants final : public Actor {
   std::vector<Moments> moments_;
 };
 
-void run_in_environments(Collector& collector, const Trials& trials, TrialResults& results, ThreadPool& pool) {
+void run_in_environments(Collector& collector, const Trials& trials, TrialResults& results,
+                         ThreadPool& pool) {
   const Index count = collector.environment().size();
   Contestants contestants(trials, count);
   for (Index round = 0; round * count < trials.candidates.rows; ++round) {

@@ -191,7 +191,8 @@ void OffPolicyRule::step_networks(std::span<Worker> workers, bool with_policy, T
   const Index networks = count + (with_policy ? 1 : 0);
   std::array<Optimizer::Step, 3> steps{};
   for (Index network = 0; network < networks; ++network) {
-    const double rate = network < count ? options_.critic.learning_rate : options_.learning_rate * ease();
+    const double rate =
+        network < count ? options_.critic.learning_rate : options_.learning_rate * ease();
     steps[network] = optimizers_[network].next_step(rate * decay());
   }
 
@@ -247,7 +248,8 @@ TileRow OffPolicyRule::fit_critics(const Tile& tile, const TileRow& next_values,
 Anchor OffPolicyRule::anchor() const {
   constexpr double kReachAtEase = 0.1;
   if (!anchor_) return {nullptr, 0};
-  const double age = static_cast<double>(steps_seen() + 1) / static_cast<double>(options_.ease_steps);
+  const double age =
+      static_cast<double>(steps_seen() + 1) / static_cast<double>(options_.ease_steps);
   return {&*anchor_, static_cast<float>(kReachAtEase * age)};
 }
 

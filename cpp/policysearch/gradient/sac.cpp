@@ -69,8 +69,8 @@ class Sac final : public OffPolicyRule {
       for (Index i = 0; i < pass.count; ++i) next_values[i] -= alpha * log_probs[i];
       fit_critics(tile, next_values);
     } else {  // ∇θ (min Q(s, a) - α log π(a | s))
-      add_pathwise_gradient(policy(), pass, actions, critics(), observations, tile.share, alpha, anchor(),
-                            tile.policy_gradient);
+      add_pathwise_gradient(policy(), pass, actions, critics(), observations, tile.share, alpha,
+                            anchor(), tile.policy_gradient);
       tile.tally.extra -= std::accumulate(log_probs.begin(), log_probs.begin() + pass.count, 0.0);
     }
   }

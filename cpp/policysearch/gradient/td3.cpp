@@ -66,8 +66,8 @@ class Deterministic final : public OffPolicyRule {
           CriticPass(target_critics(), observations, tile.samples, actions).values();
       fit_critics(tile, next_values);
     } else {  // ∇θ Q₁(s, μ(s))
-      add_pathwise_gradient(actor, pass, actions, critics().first(1), observations, tile.share, 0, anchor(),
-                            tile.policy_gradient);
+      add_pathwise_gradient(actor, pass, actions, critics().first(1), observations, tile.share, 0,
+                            anchor(), tile.policy_gradient);
     }
   }
 

@@ -39,11 +39,13 @@ struct GpsOptions : GuidedOptions {
               "follow them.");
     table.add("model_samples", &model_samples, kCount,
               "Trajectories drawn in the model from each guide.");
-    table.add("ddp_iterations", &ddp_iterations, kCount, "The most steps of DDP for each guide. On MuJoCo the default is 4.");
+    table.add("ddp_iterations", &ddp_iterations, kCount,
+              "The most steps of DDP for each guide. On MuJoCo the default is 4.");
     table.add("window", &window, kCount,
               "Steps that a guide's first guess looks ahead. By default a quarter of the horizon, "
               "and at least 20.");
-    table.add("restarts", &restarts, {0, 1e6}, "Random guesses for DDP in each window. On MuJoCo the default is 0.");
+    table.add("restarts", &restarts, {0, 1e6},
+              "Random guesses for DDP in each window. On MuJoCo the default is 0.");
     table.add("importance_steps", &importance_steps, {0, 1e9},
               "Gradient steps on the importance-sampled return in each update.");
     table.add("regularizer", &regularizer, kPositive,

@@ -51,6 +51,9 @@ std::optional<Policy> search_policy(const Setup& setup, PolicyOptions& options) 
 SearchSetup::SearchSetup(const Setup& setup, SearchOptions& options)
     : policy(search_policy(setup, options.policy)),
       space{setup.search.mean, {}, {}, {}, policy.has_value()} {
+  constexpr Index kEnoughToShare = 256;
+  if (setup.problem.native && !setup.options.contains("num_envs"))
+    options.num_envs = kEnoughToShare;
   options.num_envs = environment_count(setup, options.num_envs);
   if (!options.spread) options.spread = default_spread(policy);
 

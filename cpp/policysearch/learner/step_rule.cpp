@@ -10,8 +10,11 @@ namespace policysearch {
 void StepOptions::declare(OptionTable& table) {
   policy.declare_unclocked(table);
   table.add("gamma", &gamma, kFraction, "Discount factor.");
-  table.add("learning_rate", &learning_rate, kNonNegative, 
- warm.share_of_rate == 1 ? "The policy's step size." : message("The policy's step size. From a trained policy, the default is ", learning_rate * warm.share_of_rate, "."));
+  table.add("learning_rate", &learning_rate, kNonNegative,
+            warm.share_of_rate == 1
+                ? "The policy's step size."
+                : message("The policy's step size. From a trained policy, the default is ",
+                          learning_rate * warm.share_of_rate, "."));
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which step sizes fall linearly to a twentieth. 0 keeps them constant.");
   if (warm.ease_steps > 0) {

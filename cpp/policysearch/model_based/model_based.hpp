@@ -42,7 +42,7 @@ class ModelBasedRule : public EpisodeRule {
   };
 
   double long_run(const Policy& policy, const std::shared_ptr<Regressor>& model,
- const TrialData& data, ThreadPool& pool);
+                  const TrialData& data, ThreadPool& pool);
   Climbed best_after_climbing(std::span<const Policy> policies,
                               const std::shared_ptr<Regressor>& model, const Starts& starts,
                               Outlook outlook, ThreadPool& pool) const;

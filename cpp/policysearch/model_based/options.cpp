@@ -76,7 +76,8 @@ void ModelBasedOptions::complete(const Setup& setup) {
   const Index inputs = observations + std::ssize(policy.angles) + problem.spaces.action.size();
   if (!inducing) inducing = std::clamp<Index>(100 + 75 * (inputs - 6), 100, 400);
   if (setup.is_warm() && model != "known" && !given("warmup_steps")) warmup_steps = 5 * *max_steps;
-  if (setup.is_warm() && !given("check_horizon")) check_horizon = std::min<Index>(2 * *max_steps, 1000);
+  if (setup.is_warm() && !given("check_horizon"))
+    check_horizon = std::min<Index>(2 * *max_steps, 1000);
   if (!setup.start) return;
   policy.kind = setup.start->options().kind;
   if (!given("restarts")) restarts = 0;  // what the user brings is improved, never replaced

@@ -48,7 +48,9 @@ def _table(name: str, values: NDArray[Any], single: bool) -> str:
     numbers = [_literal(value, single) for value in values.flat]
     rows = (", ".join(numbers[start : start + 6]) for start in range(0, len(numbers), 6))
     body = ",\n    ".join(rows)
-    return f"static const {'float' if single else 'double'} {name}[{values.size}] = {{\n    {body}}};"
+    return (
+        f"static const {'float' if single else 'double'} {name}[{values.size}] = {{\n    {body}}};"
+    )
 
 
 class _Writer:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-type Operand = Vector | ArrayLike
+type Operand = Vector | float | list[float] | NDArray[Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Vector:
     def __truediv__(self, other: Operand) -> Vector:
         return self._unless(1, "divide", other)
 
-    def clip(self, low: ArrayLike, high: ArrayLike) -> Vector:
+    def clip(self, low: Operand, high: Operand) -> Vector:
         return self.apply("max", low).apply("min", high)
 
     def _take(self, size: int, start: int, divisor: int, modulus: int) -> Vector:

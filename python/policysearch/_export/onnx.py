@@ -62,7 +62,9 @@ class _Writer:
                 return self.cast("observation")
             case "step":
                 steps = self.reshape(self.cast("step"), 1)
-                return self.node("Clip", steps, *map(self.constant, (0, self.program.last_step or 0)))
+                return self.node(
+                    "Clip", steps, *map(self.constant, (0, self.program.last_step or 0))
+                )
             case "take":
                 return self.take(x, detail[0] + np.arange(vector.size) // detail[1] % detail[2])
             case "join":

@@ -53,7 +53,9 @@ class Program:
         step = Vector("step", 1)
         if policy.kind == "dmp":
             table = _movement(policy, design)
-            return cls(policy, design, _clipped(step.sum_rows(table), policy), dtype, len(table) - 1)
+            return cls(
+                policy, design, _clipped(step.sum_rows(table), policy), dtype, len(table) - 1
+            )
 
         categories = categories_of(policy._spaces.observation)
         seen = _normalized(categories, design, precise)
@@ -67,7 +69,9 @@ class Program:
         else:
             function = _radial_basis if policy.kind == "rbf" else _network
             outputs = function(_one_hot(seen, categories), weights, design)
-        return cls(policy, design, _clipped(_action(outputs, policy, design), policy), dtype, last_step)
+        return cls(
+            policy, design, _clipped(_action(outputs, policy, design), policy), dtype, last_step
+        )
 
 
 def _require_small(numbers: int) -> None:
@@ -85,7 +89,7 @@ def _normalized(categories: list[int], design: Design, precise: bool) -> Vector:
     # In floats, taking the centre off in two parts keeps a small spread around a large offset.
     coarse = centre if precise else centre.astype(np.float32)
     limits = np.where(categories, _LARGEST, design.limit)
-    scaled = ((observation - coarse - (centre - coarse)) * scale).clip(-limits, limits)
+    scaled: Vector = ((observation - coarse - (centre - coarse)) * scale).clip(-limits, limits)
     return scaled.apply("single") if precise else scaled
 
 
@@ -118,7 +122,7 @@ def _radial_basis(inputs: Vector, weights: Doubles, design: Design) -> Vector:
     gaps = places.repeat(basis) - np.tile(np.arange(basis), inputs.size)
     bumps = (gaps.apply("square") * (-0.5 / 0.7**2)).apply("exp")
     shares = bumps / bumps.sums(basis).repeat(basis)
-    return shares.outer_product(basis, layer[:-1]) + layer[-1]
+    return shares.outer_product(basis, layer[:-1]) + layer[-1, :]
 
 
 def _tiles(inputs: Vector, categories: list[int], weights: Doubles, design: Design) -> Vector:
@@ -132,7 +136,8 @@ def _tiles(inputs: Vector, categories: list[int], weights: Doubles, design: Desi
     shifts = np.outer(np.arange(tilings), 2 * np.arange(inputs.size) + 1) % tilings / tilings
     corners = (places.tile(tilings) + shifts * is_number).apply("floor")
     offsets = (corners * np.tile(cells // np.cumprod(sides), tilings)).sums(inputs.size)
-    return (offsets + cells * np.arange(tilings)).sum_rows(table) / tilings
+    rows: Vector = offsets + cells * np.arange(tilings)
+    return rows.sum_rows(table) / tilings
 
 
 def _bounded(seen: Vector, weights: Doubles, design: Design, *, bumps: bool) -> Vector:
@@ -159,8 +164,7 @@ def _movement(policy: Policy, design: Design) -> Doubles:
     """A primitive reads nothing but its clock, so its actions are listed until it is at rest."""
     steps = math.ceil(3 * design.duration)
     _require_small(steps * design.outputs)
-    table = np.array([policy._coded.act_at(step, None) for step in range(steps)], np.float32)
-    table = table.reshape(steps, -1).astype(float)
+    table = np.array([np.ravel(policy._coded.act_at(step, None)) for step in range(steps)], float)
     moving = np.any(abs(table - table[-1]) > 1e-6 * np.array(design.action_scale), axis=1)
     return table[: np.max(np.flatnonzero(moving), initial=-1) + 2]
 

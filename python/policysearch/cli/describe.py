@@ -14,7 +14,8 @@ from .. import _core
 from .._config import ALGORITHMS, PRESETS, Settings, find_algorithm
 from .._files import read_state
 from .._loading import load_policy
-from .._native import TASKS, TWINS
+from .._mujoco import TWINS
+from .._native import TASKS
 from .common import Result, saved_file
 
 

@@ -2,14 +2,22 @@
 
 import argparse
 import time
-from pathlib import Path
 
 from .._arguments import as_seed, as_threads, optional_count, whole
-from .._environments import Task, imports_module
+from .._environments import Task
 from .._evaluation import evaluate_task
 from .._files import blaming
-from .._loading import load_policy
-from .common import Result, count, declare_scoring, declare_task, load_with_task, running, saved_file, score_text, score_values
+from .common import (
+    Result,
+    count,
+    declare_scoring,
+    declare_task,
+    load_with_task,
+    running,
+    saved_file,
+    score_text,
+    score_values,
+)
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

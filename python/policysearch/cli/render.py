@@ -3,11 +3,11 @@
 import argparse
 import os
 import sys
-lazy from ctypes.util import find_library
 from pathlib import Path
+lazy from ctypes.util import find_library
 
-lazy from .._render import render
 from .common import Result, count, declare_task, load_with_task, saved_file
+lazy from .._render import render
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -28,7 +28,17 @@ from .._files import write_atomically
 from .._history import History
 from .._loading import load, load_policy
 from .._plots import plot_curves
-from .common import ENV_HELP, Result, RunFolder, count, declare_scoring, running, saved_file, score_text, score_values
+from .common import (
+    ENV_HELP,
+    Result,
+    RunFolder,
+    count,
+    declare_scoring,
+    running,
+    saved_file,
+    score_text,
+    score_values,
+)
 
 _OPTION = "option "  # starts the names under which argparse keeps the algorithms' options
 
@@ -93,11 +103,17 @@ def _settings(
 
 
 def _env(values: dict[str, Any]) -> EnvLike:
-    return Workers(str(values["env"]), values["workers"]) if "workers" in values else str(values["env"])
+    return (
+        Workers(str(values["env"]), values["workers"])
+        if "workers" in values
+        else str(values["env"])
+    )
 
 
 def _new_agent(values: dict[str, Any]) -> Agent:
-    given = {name: values[name] for name in ("seed", "threads", "preset") if name in values}
+    given: dict[str, Any] = {
+        name: values[name] for name in ("seed", "threads", "preset") if name in values
+    }
     if "start" in values:
         given["policy"] = load_policy(saved_file(Path(str(values["start"]))))
     return algorithms[values["algo"]](_env(values), **options_in(values) | given)

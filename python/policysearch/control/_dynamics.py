@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._arguments import optional_count
 from .._environments import EnvLike, NativeProblem
-from .._native import TASKS, TWINS, NativeEnv, NativeVectorEnv, native_task
+from .._mujoco import TWINS
+from .._native import TASKS, NativeEnv, NativeVectorEnv, native_task
 from ._arrays import Doubles, numbers, shaped, system
 
 type PointFunction = Callable[[Doubles, Doubles], Any]

@@ -66,7 +66,8 @@ State read_file(const fs::path& path) {
   };
   Size length = 0;
   take(0, &length, sizeof length);
-  if (length > std::min(kLongestHeader, size - sizeof length)) fail(kDamaged, ". Use another copy.");
+  if (length > std::min(kLongestHeader, size - sizeof length))
+    fail(kDamaged, ". Use another copy.");
   std::string text(length, ' ');
   take(sizeof length, text.data(), length);
   const Json header = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
