@@ -22,7 +22,7 @@ using State = std::array<double, 4>;  // the trolley's place and speed, the rope
 constexpr int kSteps = 100;
 constexpr double kMostAcceleration = 2;
 
-State advance(const State& state, double acceleration) {
+State next_state(const State& state, double acceleration) {
   constexpr double kStep = 0.05;
   const auto [place, speed, angle, rate] = state;
   const double next_speed = speed + kStep * acceleration;
@@ -47,7 +47,7 @@ double score(const char* name, const auto& control) {
   for (int episode = 0; episode < kEpisodes; ++episode) {
     State state = random_start(random);
     for (int step = 0; step < kSteps; ++step) {
-      state = advance(state, control(state, step == 0));
+      state = next_state(state, control(state, step == 0));
       total += reward(state) / kEpisodes;
     }
   }
@@ -71,7 +71,7 @@ class Crane final : public ps::Dynamics {
   void step(ps::Rows<const double> points, ps::Rows<double> next) const override {
     for (ps::Index row = 0; row < points.rows; ++row) {
       const double* point = points[row];
-      std::ranges::copy(advance({point[0], point[1], point[2], point[3]}, point[4]), next[row]);
+      std::ranges::copy(next_state({point[0], point[1], point[2], point[3]}, point[4]), next[row]);
     }
   }
 };
@@ -103,7 +103,7 @@ ps::Policy train(const ps::Spaces& spaces) {
     for (int step = 1; step <= kSteps; ++step) {
       learner->act(observations, {actions.data(), kCranes, 1});
       for (ps::Index i = 0; i < kCranes; ++i) {
-        states[i] = advance(states[i], actions[i]);
+        states[i] = next_state(states[i], actions[i]);
         rewards[i] = reward(states[i]);
         outcomes[i] = step == kSteps ? ps::kTruncated : ps::kRunning;
       }
