@@ -3,6 +3,8 @@
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import Executor, Future
+from html.parser import HTMLParser
 
 import gymnasium
 import numpy as np
@@ -216,3 +218,29 @@ def share_balanced(policy, task):
         observations, reward, _, done, _ = envs.step(policy(observations))
         rewards.append(reward)
     return np.mean(np.mean(rewards[-10:], 0) > -0.2)
+
+
+class Inline(Executor):
+    """Makes each call at once, in this process, and counts them."""
+
+    calls = 0
+
+    def submit(self, function, *arguments):
+        self.calls += 1
+        (future := Future()).set_result(function(*arguments))
+        return future
+
+
+def in_chromium(page):
+    """The tags and the texts of a page, once a browser has loaded it and run all that it would."""
+    flags = ["--headless", "--no-sandbox", "--disable-gpu", "--disable-background-networking"]
+    command = ["chromium", *flags, f"--user-data-dir={page}.profile", "--dump-dom", page.as_uri()]
+    parser, tags, texts = HTMLParser(), [], []
+
+    def take_tag(tag, attributes):
+        assert dict(attributes).get("src", "data:image/png").startswith("data:image/png")
+        tags.append(tag)
+
+    parser.handle_starttag, parser.handle_data = take_tag, texts.append
+    parser.feed(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+    return tags, texts

@@ -65,6 +65,7 @@ def stub():
         if issubclass(cls, ps.SearchAgent):
             options += (
                 "mean: ArrayLike | None = None, bounds: tuple[ArrayLike, ArrayLike] | None = None,"
+                "executor: object = None,"
             )
         text += (
             f'class {cls.__name__}({cls.__base__.__name__}):\n    """{cls._algorithm.summary}"""\n'

@@ -107,6 +107,17 @@ py::object parse_option(const Algorithm& algorithm, const std::string& name,
   return from_option(value);
 }
 
+void check_option(const Algorithm& algorithm, const std::string& name, py::handle value) {
+  algorithm.with_options(
+      [&](const OptionTable& table) { table.at(name).set(to_option(name, value)); });
+}
+
+std::pair<double, double> interval_of(const Algorithm& algorithm, const std::string& name) {
+  Interval interval{};
+  algorithm.with_options([&](const OptionTable& table) { interval = table.at(name).interval(); });
+  return {interval.low, interval.high};
+}
+
 }  // namespace
 
 py::dict to_dict(const Metrics& metrics) {
@@ -129,6 +140,8 @@ void bind_learner(py::module_& module) {
           "kind", [](const Algorithm& algorithm) { return static_cast<int>(algorithm.kind); })
       .def_readonly("default_steps", &Algorithm::default_steps)
       .def("describe_options", &describe_options)
+      .def("check_option", &check_option)
+      .def("interval", &interval_of)
       .def("parse_option", &parse_option);
   module.def("algorithms", &algorithms, py::return_value_policy::copy);
 

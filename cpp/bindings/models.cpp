@@ -267,6 +267,7 @@ void bind_models(py::module_& module) {
 
   py::classh<Physics, Dynamics>(module, "Physics")
       .def_property_readonly("cost", &Physics::cost)
+      .def_property_readonly("angles", &Physics::angles)
       .def_property_readonly("spaces", &Physics::spaces);
 }
 

@@ -19,6 +19,10 @@ class NativeBatch {
     const Busy busy(*this);
     environment_->reset({seed, 0, size(), restarts_ ? Restart::kNextStep : Restart::kNever});
     started_ = true;
+    return observations();
+  }
+
+  py::array observations() const {
     py::array observations = new_observations();
     write_observations({0, size()}, observations.mutable_data());
     return observations;
@@ -153,6 +157,7 @@ void bind_native(py::module_& module) {
       .def(py::init<NativeTask, Index, Index, bool, int>())
       .def("reset", &NativeBatch::reset)
       .def("step", &NativeBatch::step)
+      .def("observations", &NativeBatch::observations)
       .def_property("states", &NativeBatch::states, &NativeBatch::set_states);
 }
 

@@ -1,8 +1,8 @@
-// Environments in other processes: a Stepper in each, and one Environment that speaks for all.
-// A step travels as a row of doubles for each environment.
+// Work in other processes: the steps of environments, and the trials of a search. Each travels as a
+// row of doubles.
 #include "bindings/python.hpp"
 #include "policysearch/base/error.hpp"
-#include "policysearch/env/environment.hpp"
+#include "policysearch/experience/population.hpp"
 
 namespace policysearch::bindings {
 namespace {
@@ -86,6 +86,49 @@ class RemoteEnvironment final : public Environment {
   std::shared_ptr<py::object> crew_;
 };
 
+// A trial's row holds its Episode, and then what it observed.
+constexpr Index kEpisodeWidth = 4;
+
+py::array run_trials(Population& population, const Policy& policy, const Array<double>& candidates,
+                     Index episodes, Index first_scenario, double gamma,
+                     std::optional<Index> max_steps, bool measures) {
+  const Trials trials{policy, rows_of(candidates), episodes, first_scenario,
+                      gamma,  max_steps,           measures};
+  TrialResults results;
+  ThreadPool alone(1);
+  without_gil([&] { population.evaluate(trials, results, alone); });
+  const Index observed = measures ? results.observed.columns() : 0;
+  Table<double> rows(trials.size(), kEpisodeWidth + observed);
+  for (Index trial = 0; trial < trials.size(); ++trial) {
+    const auto [total, discounted, length, capped] = results.episodes[trial];
+    const std::array episode{total, discounted, static_cast<double>(length), capped ? 1.0 : 0.0};
+    double* rest = std::ranges::copy(episode, rows[trial]).out;
+    if (measures) std::copy_n(results.observed[trial], observed, rest);
+  }
+  return columns_of(rows.view(), {0, rows.columns()});
+}
+
+// Through RemoteTrials in _remote_trials.py.
+void score_with(Problem& problem, const py::object& scorer) {
+  problem.score = [held = hold(scorer)](Index count, std::uint64_t seed, const Trials& trials,
+                                        TrialResults& results) {
+    const py::gil_scoped_acquire gil;
+    const Array<double> answer = (*held)(
+        count, seed, Policy(trials.policy),
+        columns_of(trials.candidates, {0, trials.candidates.columns}), trials.episodes,
+        trials.first_scenario, trials.gamma, trials.max_steps, trials.measures_observations);
+    const Rows<const double> rows = rows_of(answer);
+    const Index observed = trials.measures_observations ? results.observed.columns() : 0;
+    if (rows.rows != trials.size() || rows.columns != kEpisodeWidth + observed)
+      fail("The executor's results do not fit the trials that it was given.");
+    for (Index trial = 0; trial < rows.rows; ++trial) {
+      const double* row = rows[trial];
+      results.episodes[trial] = {row[0], row[1], static_cast<Index>(row[2]), row[3] != 0};
+      if (observed > 0) std::copy_n(row + kEpisodeWidth, observed, results.observed[trial]);
+    }
+  };
+}
+
 }  // namespace
 
 void bind_workers(py::module_& module) {
@@ -93,6 +136,10 @@ void bind_workers(py::module_& module) {
       .def(py::init<const Problem&, Index>())
       .def("reset", &Stepper::reset)
       .def("step", &Stepper::step);
+  py::class_<Population>(module, "Population")
+      .def(py::init<const Problem&, Index, std::uint64_t>())
+      .def("evaluate", &run_trials);
+  module.def("score_with", &score_with);
   module.def("remote_problem", [](const Problem& local, const py::object& hire) {
     const auto make = [spaces = local.spaces, limit = local.max_steps, held = hold(hire)](Index n) {
       return std::make_unique<RemoteEnvironment>(spaces, n, limit, *held);

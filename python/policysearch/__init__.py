@@ -14,11 +14,17 @@ from ._episodes import Episodes, read_episodes, record
 from ._evaluation import Evaluation, evaluate
 from ._guided import EpisodeAgent
 from ._history import History
+from ._learner import Learner
+from ._loggers import Logger, TensorBoard
 from ._loading import load
 from ._model_based import ModelAgent, Prediction
 from ._native import make, make_vec, register_tasks as _register_tasks
 from ._policy import Controller, Policy
 lazy from ._render import render
+lazy from ._pictures import plot_policy, plot_trajectories
+lazy from ._study.compare import compare
+lazy from ._study.report import Report
+lazy from ._study.tune import Tuning, tune
 from ._search import SearchAgent
 from ._system import System, get_include
 from . import _algorithms
@@ -35,19 +41,25 @@ __all__ = [
     "Episodes",
     "Evaluation",
     "History",
+    "Learner",
+    "Logger",
     "MemoryLimitError",
     "ModelAgent",
     "NumericalError",
     "OptionError",
     "Policy",
     "Prediction",
+    "Report",
     "SearchAgent",
     "StepAgent",
     "System",
+    "TensorBoard",
     "Trajectory",
+    "Tuning",
     "Workers",
     "__version__",
     "check",
+    "compare",
     "control",
     "estimate",
     "evaluate",
@@ -56,10 +68,13 @@ __all__ = [
     "make",
     "make_vec",
     "model",
+    "plot_policy",
+    "plot_trajectories",
     "read_episodes",
     "record",
     "render",
     "tabular",
+    "tune",
 ]
 __all__ += _algorithms.__all__
 

@@ -1,28 +1,19 @@
-"""What every algorithm shares: budgets, progress, callbacks, logs and checkpoints."""
+"""The algorithms of the core, as Python objects."""
 
 import functools
-import math
-import time
-from array import array
 from collections.abc import Callable
 from typing import Any, ClassVar, Self, SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from . import _core
-from ._arguments import as_seed, as_threads, whole
+from . import _core, _html
+from ._arguments import as_seed, as_threads
 from ._config import Settings, options_in, require_known_options
 from ._environments import EnvLike, Task
-from ._evaluation import warn_of_cap
 from ._files import PathLike, write_state
-from ._history import CsvLog, History
+from ._learning import Learning
 from ._policy import Policy
-from ._progress import progress_bar
 from ._spaces import HasSpaces, Space, codec, to_core_pair
-
-type Callback = Callable[[Any, dict[str, float]], object]
-
-_REPORT_SECONDS = 0.2
 
 
 def task_of(
@@ -48,17 +39,10 @@ def _fitted_to(preset: dict[str, Any], count: object) -> dict[str, Any]:
     return preset | {"num_envs": count}
 
 
-def _duration(name: str, seconds: float | None) -> float:
-    if seconds is not None and not seconds >= 0:
-        raise ValueError(f"{name} must be at least 0, but is {seconds}.")
-    return math.inf if seconds is None else seconds
-
-
-class Agent(HasSpaces):
+class Agent(Learning, HasSpaces):
     """A learning algorithm at work on one task."""
 
     _algorithm: ClassVar[_core.Algorithm]
-    _default_steps: int
 
     def __init__(
         self,
@@ -68,7 +52,7 @@ class Agent(HasSpaces):
         action_space: Space | None = None,
         seed: SupportsIndex = 0,
         threads: SupportsIndex | None = None,
-        preset: PathLike | None = None,
+        preset: PathLike | Settings | None = None,
         **options: Any,
     ) -> None:
         make_task = functools.partial(task_of, env, observation_space, action_space)
@@ -79,7 +63,7 @@ class Agent(HasSpaces):
         make_task: Callable[[], Task],
         seed: SupportsIndex,
         threads: SupportsIndex | None,
-        preset: PathLike | None,
+        preset: PathLike | Settings | None,
         options: dict[str, Any],
         search: _core.SearchStart,
     ) -> None:
@@ -138,92 +122,30 @@ class Agent(HasSpaces):
         """Writes a checkpoint with all that `load` needs to go on from here."""
         write_state(path, self._core.state(), self._task.env_id)
 
-    def learn(
-        self,
-        steps: SupportsIndex | float | None = None,
-        *,
-        iterations: SupportsIndex | None = None,
-        seconds: float | None = None,
-        until: float | None = None,
-        callback: Callback | None = None,
-        progress: bool | None = None,
-        log: PathLike | None = None,
-        checkpoint: PathLike | None = None,
-        checkpoint_seconds: float = 30,
-    ) -> History:
-        """Goes on learning, in whole iterations, and returns the metrics of this call.
+    @property
+    def _env_id(self) -> str | None:
+        return self._task.env_id
 
-        Args:
-            steps: Stop after this many more environment steps. With no limit of any kind, it is the
-                preset's or the algorithm's default budget.
-            iterations: Stop after this many iterations.
-            seconds: Stop after this long.
-            until: Stop when the mean return of the latest 100 training episodes reaches this.
-            callback: Called as callback(agent, metrics) after each iteration. False stops learning.
-            progress: False hides the progress bar. It never shows without a terminal.
-            log: A CSV file to which each iteration's metrics are appended.
-            checkpoint: A file to save to now and then, and at the end, whatever ends learning.
-            checkpoint_seconds: The time between those saves.
-        """
-        if steps is None and iterations is None and seconds is None and until is None:
-            steps = self._default_steps
-        limits = (
-            math.inf if steps is None else whole("steps", steps, 0),
-            math.inf if iterations is None else whole("iterations", iterations, 0),
-            _duration("seconds", seconds),
-        )
-        if until is not None and math.isnan(until):
-            raise ValueError("until must be a return to reach, but is NaN.")
-        if callback is not None and not callable(callback):
-            raise TypeError(
-                f"callback must be a function of (agent, metrics), but is {callback!r}."
-            )
-        save_every = _duration("checkpoint_seconds", checkpoint_seconds)
-        core = self._core
-        csv_log = None if log is None else CsvLog(log)
-        values = array("d")
-        first_step, first_capped = core.steps, core.capped_episodes
+    @property
+    def _capped_episodes(self) -> int:
+        return self._core.capped_episodes
 
-        def write(*, save: bool) -> None:
-            try:  # the log first, so that it is never behind the checkpoint
-                if csv_log is not None:
-                    csv_log.catch_up(core.names, values)
-            finally:
-                if save and checkpoint is not None:
-                    self.save(checkpoint)
+    def _snapshot(self) -> _core.Policy:
+        return self._core.policy()
 
-        write(save=True)  # a path that cannot be written fails before learning does
-        title = f"{self._algorithm.name} {self._task.env_id or ''}"
-        started = reported = saved = time.monotonic()
-        count, stop = 0, min(limits) == 0
-        try:
-            with progress_bar(title, progress) as report:
-                while not stop:
-                    if self._task.claim():
-                        core.lose_track()
-                    before = len(values)
-                    core.iterate(values.extend)
-                    row = values[before:]
-                    total_steps, mean_return = int(row[0]), row[2]
-                    count, now = count + 1, time.monotonic()
-                    share = max(
-                        (total_steps - first_step) / limits[0],
-                        count / limits[1],
-                        (now - started) / limits[2],
-                    )
-                    stop = share >= 1 or (until is not None and mean_return >= until)
-                    if callback is not None:
-                        stop |= callback(self, dict(zip(core.names, row, strict=True))) is False
-                    save = now - saved >= save_every and not stop
-                    if stop or save or now - reported >= _REPORT_SECONDS:
-                        report(min(share, 1) if share > 0 else None, total_steps, mean_return)
-                        write(save=save)
-                        reported = time.monotonic()
-                        saved = reported if save else saved
-        finally:
-            write(save=True)
-        warn_of_cap(core.capped_episodes - first_capped)
-        return History(core.names, values)
+    def _iterate(self, record: Callable[[list[float]], object]) -> None:
+        if self._task.claim():
+            self._core.lose_track()
+        self._core.iterate(record)
+
+    @property
+    def _names(self) -> list[str]:
+        return self._core.names
+
+    def _repr_html_(self) -> str:
+        facts = {"Algorithm": self._algorithm.name, "Task": self._env_id or "your own"}
+        facts |= {"Seed": str(self.seed), "Steps": f"{self.steps:,}"}
+        return _html.facts(facts) + _html.folded("Options", _html.facts(self.options))
 
     def __repr__(self) -> str:
         task = f" on {self._task.env_id}" if self._task.env_id else ""

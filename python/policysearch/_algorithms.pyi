@@ -118,6 +118,7 @@ class ARS(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class ActorCritic(StepAgent):
@@ -184,6 +185,7 @@ class CMAES(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class COPDAC(StepAgent):
@@ -311,6 +313,7 @@ class FiniteDifferences(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class GPS(EpisodeAgent):
@@ -417,6 +420,7 @@ class MORE(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class ModelBased(ModelAgent):
@@ -520,6 +524,7 @@ class NES(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class NPG(StepAgent):
@@ -585,6 +590,7 @@ class NelderMead(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class PGPE(SearchAgent):
@@ -617,6 +623,7 @@ class PGPE(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class PILCO(ModelAgent):
@@ -726,6 +733,7 @@ class PoWER(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class QLearning(StepAgent):
@@ -823,6 +831,7 @@ class REPS(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class RWR(SearchAgent):
@@ -856,6 +865,7 @@ class RWR(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class ReplayActorCritic(StepAgent):
@@ -987,6 +997,7 @@ class SimulatedAnnealing(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...
 
 class StepRWR(StepAgent):
@@ -1133,4 +1144,5 @@ class VIPS(SearchAgent):
         num_envs: int = 16,
         mean: ArrayLike | None = None,
         bounds: tuple[ArrayLike, ArrayLike] | None = None,
+        executor: object = None,
     ) -> None: ...

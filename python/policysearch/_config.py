@@ -35,7 +35,14 @@ def require_known_options(algorithm: _core.Algorithm, options: Mapping[str, obje
             )
 
 
-def _plain_keys(table: Mapping[str, Any], path: PathLike) -> dict[str, Any]:
+def read_toml(path: PathLike) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except ValueError as error:
+        raise ValueError(f"{path} is not valid TOML in UTF-8: {error}") from None
+
+
+def plain_keys(table: Mapping[str, Any], path: PathLike) -> dict[str, Any]:
     plain = {key.strip().lower().replace("-", "_"): value for key, value in table.items()}
     if len(plain) < len(table):
         raise ValueError(f"{path} gives one setting twice, spelled in two ways. Remove one.")
@@ -47,13 +54,9 @@ class Settings:
 
     def __init__(self, path: PathLike) -> None:
         self.path = path
-        try:
-            table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        except ValueError as error:
-            raise ValueError(f"{path} is not valid TOML in UTF-8: {error}") from None
-        self._common = _plain_keys(table, path)
+        self._common = plain_keys(read_toml(path), path)
         self._sections = {
-            name: _plain_keys(self._common.pop(name), path)
+            name: plain_keys(self._common.pop(name), path)
             for name, value in list(self._common.items())
             if isinstance(value, dict)
         }
@@ -65,8 +68,10 @@ class Settings:
             )
 
     @classmethod
-    def preset(cls, name: PathLike) -> Settings:
+    def preset(cls, name: PathLike | Settings) -> Settings:
         """A built-in preset by its name, or a file of the user's own."""
+        if isinstance(name, Settings):
+            return name
         if str(name).lower() in PRESETS:
             return cls(PRESETS[str(name).lower()])
         if not Path(name).is_file():
@@ -75,6 +80,9 @@ class Settings:
                 f"Give one of {', '.join(PRESETS)}, or the path of a TOML file."
             )
         return cls(name)
+
+    def __repr__(self) -> str:
+        return repr(Path(self.path).stem)
 
     @property
     def algorithms(self) -> list[str]:

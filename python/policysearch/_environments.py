@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from . import _core
 from ._arguments import suggestion, whole
-from ._native import HasTask, is_native, make, native_task
+from ._native import HasTask, is_native, make, native_task, system_in_file
 from ._spaces import HasSpaces, codec, to_core_pair
 from ._vector import VectorStepper
 lazy from ._workers import Crew
@@ -38,12 +38,16 @@ def imports_module(env_id: str) -> bool:
     return ":" in env_id
 
 
-def make_by_id(env_id: str, **options: Any) -> Env:
+def _require_registered(env_id: str) -> None:
     if not imports_module(env_id) and env_id not in gymnasium.registry:
         raise ValueError(
             f"There is no task '{env_id}'.{suggestion(env_id, gymnasium.registry)} Give a "
             "registered Gymnasium id, or 'module:Name-v0' to import the module that registers it."
         )
+
+
+def make_by_id(env_id: str, **options: Any) -> Env:
+    _require_registered(env_id)
     return gymnasium.make(env_id, **options)
 
 
@@ -64,6 +68,17 @@ class Workers:
         self.env = env
         cores = _core.available_cores()
         self.processes = cores if processes is None else whole("processes", processes, 1, 1024)
+
+
+def portable(env: Any) -> Any:
+    """The same task, for a process that has neither this one's files nor its registrations."""
+    if isinstance(env, str) and ".py:" in env:
+        return system_in_file(env)
+    if not isinstance(env, str) or is_native(env) or imports_module(env):
+        return env
+    _require_registered(env)
+    spec = gymnasium.spec(env)
+    return functools.partial(gymnasium.make, spec)
 
 
 def _is_factory(env: object) -> bool:
@@ -176,8 +191,7 @@ class Task:
             return local  # threads serve it better
         if local.problem.fixed_count is not None:
             raise TypeError("Workers need a function that makes one Env, not a VectorEnv.")
-        if isinstance(env, str) and not imports_module(env):  # they have not seen it registered
-            env = functools.partial(gymnasium.make, gymnasium.spec(env))
+        env = portable(env)
         hire = functools.partial(Crew, lambda: Task.of(env).problem, size=workers.processes)
         return cls(_core.remote_problem(local.problem, hire), local.env_id)
 

@@ -37,11 +37,15 @@ def write_atomically(path: PathLike, contents: bytes) -> None:
             partial.unlink()
 
 
-def write_state(path: PathLike, state: _core.State, env_id: str | None) -> None:
+def state_bytes(state: _core.State, env_id: str | None) -> bytes:
     if env_id is not None:
         state.metadata |= {"env": env_id}
     state.seal()
-    write_atomically(path, safetensors.numpy.save(state.tensors, state.metadata))
+    return safetensors.numpy.save(state.tensors, state.metadata)
+
+
+def write_state(path: PathLike, state: _core.State, env_id: str | None) -> None:
+    write_atomically(path, state_bytes(state, env_id))
 
 
 @contextlib.contextmanager

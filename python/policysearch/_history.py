@@ -3,7 +3,6 @@
 import csv
 import io
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._files import PathLike
 from ._sheets import MissingColumnError, Sheet
+from ._tables import spreadsheet_cell
 
 _COUNTS = ("steps", "episodes", "updates", "evaluations")
 
@@ -45,7 +45,7 @@ class History(Mapping[str, NDArray[Any]]):
         text = io.StringIO()
         writer = csv.writer(text, lineterminator="\n")
         if header:
-            writer.writerow(self._names)
+            writer.writerow(map(spreadsheet_cell, self._names))
         writer.writerows(zip(*(self[name].tolist() for name in self._names), strict=True))
         return text.getvalue()
 
@@ -61,25 +61,3 @@ class History(Mapping[str, NDArray[Any]]):
         places = [place for place, name in enumerate(sheet.names) if name]
         names = [sheet.names[place].lower() for place in places]
         return cls(names, sheet.numbers(places, gaps=True))
-
-
-class CsvLog:
-    """Appends the rows of a growing history to a file."""
-
-    def __init__(self, path: PathLike) -> None:
-        self._path = Path(path) / "metrics.csv" if Path(path).is_dir() else Path(path)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        self._path.open("a").close()  # a path that cannot be written fails before learning does
-        self._written = 0
-
-    def catch_up(self, names: Sequence[str], values: Sequence[float]) -> None:
-        if self._written == len(values):
-            return
-        with self._path.open("a+", encoding="utf-8", newline="") as file:
-            file.seek(0)
-            header = file.readline().strip()
-            if header and header != ",".join(names):
-                raise ValueError(f"{self._path} holds a log with other columns. Give another file.")
-            text = History(names, values[self._written :]).to_csv(header=not header)
-            self._written = len(values)
-            file.write(text)

@@ -13,6 +13,7 @@ from ._files import PathLike, blaming, read_state
 from ._guided import with_model
 from ._model_based import with_reward
 from ._policy import Policy
+from ._remote_trials import on_executor
 from .control._costs import CostLike
 from .control._dynamics import DynamicsLike
 from .model import Reward
@@ -40,13 +41,14 @@ def load(
     cost: CostLike | None = None,
     dynamics: DynamicsLike | None = None,
     reward: Reward | None = None,
+    executor: object = None,
 ) -> Any:
     """Opens a saved Policy, or a checkpoint as an Agent that goes on where it stopped.
 
     A checkpoint finds its task by a registered id. For any other, give `env`; without it the agent
     has its policy but cannot `learn`. Loading runs and imports nothing that the file names.
     An agent needs its `dynamics` again, and a `cost` that is not a Quadratic. A `reward` takes the
-    place of the saved one.
+    place of the saved one. An `executor` is for an episode-based search.
     """
     state = read_state(path)
     if state.metadata.get("kind") == "search" and env is None:
@@ -58,6 +60,7 @@ def load(
     task = Task(_core.Problem(policy._spaces), policy.env_id) if env is None else Task.of(env)
     with blaming(path):
         policy._spaces.require_match(task.problem.spaces, "its policy")
+    task = on_executor(task, env, executor)
     if is_checkpoint and (cost is not None or dynamics is not None):
         task = with_model(task, cost, dynamics)
     return _agent_in(state, path, with_reward(task, reward), threads) if is_checkpoint else policy

@@ -150,6 +150,11 @@ class NativeVectorEnv(VectorEnv[Any, Any, Any]):
         return observations, rewards, terminated, truncated, info
 
     @property
+    def observations(self) -> NDArray[Any]:
+        """Those of the present states."""
+        return _typed(self._batch.observations(), self.single_observation_space)
+
+    @property
     def state(self) -> NDArray[np.float64]:
         """The physical states, one environment to a row. They can be set."""
         return self._batch.states

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core
+from . import _core, _html
 from ._arguments import as_seed
 from ._files import PathLike, write_state
 from ._spaces import HasSpaces, Space, codec, to_core_pair
@@ -128,6 +128,13 @@ class Policy(HasSpaces):
     def __reduce__(self) -> tuple[Any, ...]:
         state = self._core.state()
         return _unpickle, (state.tensors, state.metadata, self._env_id)
+
+    def _repr_html_(self) -> str:
+        facts = {"Policy": self.kind, "Parameters": f"{len(self.parameters):,}"}
+        facts |= {"Task": self._env_id} if self._env_id else {}
+        return _html.facts(
+            facts | {"Observations": self.observation_space, "Actions": self.action_space}
+        )
 
     def __repr__(self) -> str:
         return (

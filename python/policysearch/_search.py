@@ -9,6 +9,7 @@ from . import _core
 from ._agent import Agent, task_of
 from ._environments import EnvLike, Task
 from ._files import PathLike
+from ._remote_trials import on_executor
 from ._spaces import Space
 
 
@@ -34,7 +35,8 @@ def _vector(name: str, values: ArrayLike) -> list[float]:
 class SearchAgent(Agent):
     """A search over a policy's parameters or, made from a `mean`, over any that you can score.
 
-    `std` and each of `bounds=(low, high)` may be one number, or one for each parameter.
+    `std` and each of `bounds=(low, high)` may be one number, or one for each parameter. With an
+    `executor`, candidates are scored by its workers, with the same results.
     """
 
     def __init__(
@@ -48,6 +50,7 @@ class SearchAgent(Agent):
         seed: SupportsIndex = 0,
         threads: SupportsIndex | None = None,
         preset: PathLike | None = None,
+        executor: object = None,
         **options: Any,
     ) -> None:
         start = _core.SearchStart()
@@ -62,10 +65,10 @@ class SearchAgent(Agent):
 
         def make_task() -> Task:
             if env is not None or observation_space is not None or action_space is not None:
-                return task_of(env, observation_space, action_space)
+                return on_executor(task_of(env, observation_space, action_space), env, executor)
             if mean is None:
                 raise TypeError("Give an environment, or a mean to search from with ask and tell.")
-            return Task(_core.Problem())
+            return on_executor(Task(_core.Problem()), None, executor)
 
         self._begin(make_task, seed, threads, preset, options, start)
 

@@ -1,8 +1,9 @@
 """A user's own system, stepped by the core."""
 
-import copy
 import ctypes
-from collections.abc import Iterable, Mapping
+import tempfile
+import uuid
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
 
@@ -64,6 +65,7 @@ class System(NativeProblem, HasTask):
     """
 
     _definition: _core.SystemDefinition | None = None
+    _recipe: tuple[uuid.UUID, Callable[..., System], tuple[Any, ...], Mapping[str, Any]]
     _mujoco: tuple[Any, int] = None, 1  # the model and its frame skip, for films
 
     def __init__(
@@ -87,6 +89,10 @@ class System(NativeProblem, HasTask):
         pair = to_core_pair(_observation_space(observation_space, observe, states), action_space)
         sizes = states, len(pair.action.low), len(ranges), noises, len(pair.observation.low)
         functions = system_functions(step, reset, observe, sizes)
+        options = {"state_size": states, "noise_size": noises, "max_steps": max_steps}
+        spaces = {"action_space": action_space, "observation_space": observation_space}
+        others = {"parameters": dict(parameters or {}), "angles": places}
+        self._recipe = uuid.uuid4(), System, (step, reset, observe), options | spaces | others
         self._define(_core.SystemDefinition(functions, pair, states, noises, places), ranges, limit)
 
     def _define(
@@ -126,6 +132,7 @@ class System(NativeProblem, HasTask):
             system._define(definition, definition.parameters, limit or definition.max_steps)
         except ValueError as error:
             raise ValueError(f"Cannot load {path}: {error}") from None
+        system._recipe = uuid.uuid4(), _from_bytes, (Path(path).read_bytes(), limit), {}
         return system
 
     @classmethod
@@ -169,6 +176,9 @@ class System(NativeProblem, HasTask):
         functions = _mujoco.task_functions(source, reward, reset, observe, noises, size)
         system = cls.__new__(cls)
         system._mujoco = loaded, skip
+        options = {"reset": reset, "observe": observe, "observation_space": observation_space}
+        counts = {"noise_size": noises, "frame_skip": skip, "max_steps": max_steps}
+        system._recipe = uuid.uuid4(), cls.from_mujoco, (loaded, reward), options | counts
         system._adopt(_core.mujoco_task(pair, limit, source, functions, noises), [])
         return system
 
@@ -188,11 +198,37 @@ class System(NativeProblem, HasTask):
                 f"The system has no parameter '{name}'.{suggestion(name, own)} "
                 f"It has {', '.join(own) or 'none'}."
             )
-        system = copy.copy(self)
+        system = object.__new__(type(self))
+        vars(system).update(vars(self))
         if self._definition is not None:
             system._define(self._definition, _ranges(own | parameters), self._task.max_steps)
         return system
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, (*self._recipe, self.parameters)
+
     def __repr__(self) -> str:
         parameters = f", {self.parameters}" if self._ranges else ""
         return f"<System: {self.observation_space} -> {self.action_space}{parameters}>"
+
+
+def _from_bytes(library: bytes, max_steps: int | None) -> System:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        (path := Path(folder, "system.so")).write_bytes(library)
+        return System.from_library(path, max_steps=max_steps)
+
+
+_rebuilt: dict[uuid.UUID, System] = {}
+
+
+def _rebuild(
+    token: uuid.UUID, make: Callable[..., System], given: Any, options: Any, parameters: Any
+) -> System:
+    """A process compiles each system once, however many runs it is sent for."""
+    if (system := _rebuilt.pop(token, None)) is None:
+        system = make(*given, **options)
+        system._recipe = token, make, given, options
+    _rebuilt[token] = system
+    for stale in list(_rebuilt)[:-16]:
+        _rebuilt.pop(stale, None)
+    return system.with_parameters(**parameters)

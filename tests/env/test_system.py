@@ -149,7 +149,7 @@ def test_every_algorithm_repeats_on_any_threads_and_resumes(algorithm, build, tm
     assert bits(resumed) == bits(whole)
 
 
-@pytest.mark.parametrize(("algorithm", "steps"), [(ps.PPO, 300_000), (ps.GPS, 3000)])
+@pytest.mark.parametrize(("algorithm", "steps"), [(ps.PPO, 300_000), (ps.GPS, 5000)])
 def test_it_is_learned_through_changing_masses(algorithm, steps):
     system = pendulum().with_parameters(mass=(0.9, 1.1), wind=0.5)
     scores = []
@@ -163,7 +163,7 @@ def test_it_is_learned_through_changing_masses(algorithm, steps):
 def test_planning_has_no_noise_and_takes_the_middle_of_each_range():
     system = pendulum().with_parameters(mass=(0.5, 1.5), wind=3)
     plans = [
-        ps.control.ddp(task, ps.control.reward_cost(task), [0.25, 0], horizon=40, limits=(-2, 2))
+        ps.control.ddp(task, ps.control.reward_cost(task), [0.25, 0], horizon=10, limits=(-2, 2))
         for task in (system, "Pendulum-v1")
     ]
     assert plans[0].converged

@@ -205,12 +205,14 @@ def test_replay_stores_each_observation_once_in_its_own_type(dtype):
 
 def test_replay_takes_memory_only_as_it_fills():
     grown = run_python("""
-        import resource, policysearch as ps
+        import policysearch as ps
+        def peak():  # getrusage would give the test runner's, if that is higher
+            return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
         agent = ps.SAC("Pendulum-v1", replay_size=10**8, warmup_steps=10**9, num_envs=16)
         agent.learn(iterations=1)
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak()
         agent.learn(4 * 10**6)
-        print(before, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+        print(before, peak() - before)
     """)
     before, growth = (1024 * int(size) for size in grown.split())
     assert before < 400e6

@@ -102,6 +102,7 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
         ("quadratic_bandit", "--seeds 1 --steps 300"),
         ("search_landscape", ""),
         ("two_modes", ""),
+        ("own_rule", "--seeds 2"),
         ("swing_up_plan", ""),
         ("quadrotor_mpc", ""),
         ("guided_search", "--seeds 1 --share 0.02"),

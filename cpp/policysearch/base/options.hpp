@@ -42,6 +42,7 @@ class Option {
   const std::string& name() const { return name_; }
   const std::string& help() const { return help_; }
   const std::vector<std::string>& choices() const { return choices_; }
+  const Interval& interval() const { return interval_; }
   std::string_view type() const;  // "bool", "int", "float", "choice" or "sizes"
   std::string valid_values() const;
 

@@ -112,6 +112,8 @@ class Cost;
 class Dynamics;
 class Physics;
 struct Reward;
+struct Trials;
+struct TrialResults;
 
 // A task, before it is known how many copies of it are wanted.
 struct Problem {
@@ -127,6 +129,8 @@ struct Problem {
   std::shared_ptr<const Dynamics> dynamics = {};
   std::shared_ptr<const Cost> cost = {};
   std::shared_ptr<const Reward> reward = {};
+  // Does a Population's work elsewhere, given that one's count and seed.
+  std::function<void(Index count, std::uint64_t seed, const Trials&, TrialResults&)> score = {};
 
   // For an environment that exists, and outlives whatever is made from this.
   static Problem of(Environment& environment);

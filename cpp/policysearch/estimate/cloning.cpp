@@ -63,6 +63,7 @@ Policy clone_behaviour(Policy policy, Rows<const double> observations, Rows<cons
   if (!all_finite(function.parameters()))
     fail<NumericalError>("The fit diverged. Lower learning_rate.");
   policy.set_spread(options.spread);
+  policy.mark_as_cloned();
   return policy;
 }
 

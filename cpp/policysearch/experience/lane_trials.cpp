@@ -20,8 +20,6 @@ struct Job {
   Index limit;  // of an episode's steps
   bool limit_is_cap;
   Table<float> starts;  // for each scenario, its first state and observation
-  Table<float> observed =
-      Table<float>();  // for each trial, the sums of its observations and of their squares
   alignas(kPacketBytes) std::atomic<Index> next_trial = 0;
 };
 
@@ -145,7 +143,12 @@ class Runner {
     job_.results.episodes[trial] = {
         totals_[lane], job_.trials.gamma < 1 ? discounted_[lane] : totals_[lane],
         tick_ - begun_[lane], job_.limit_is_cap && terminal_[lane] == 0};
-    for (Index row = 0; row < sums_.rows; ++row) job_.observed[trial][row] = sums_[row][lane];
+    for (Index i = 0; i < sums_.rows / 2; ++i) {
+      const double sum = sums_[i][lane], mean = sum / static_cast<double>(tick_ - begun_[lane]);
+      double* observed = job_.results.observed[trial];
+      observed[i] = job_.starts[0][blocks_.states.rows + i] + mean;
+      observed[observations_ + i] = std::max(sums_[observations_ + i][lane] - sum * mean, 0.0);
+    }
     // Trials are claimed several at a time, since the counter is shared between cores.
     if (claimed_.size() <= 0 &&
         job_.next_trial.load(std::memory_order_relaxed) < job_.trials.size()) {
@@ -198,25 +201,6 @@ class Runner {
   Index deadline_ = 0;
 };
 
-Moments merged_observations(const Job& job) {
-  const Index size = job.observed.columns() / 2;
-  std::vector<double> sums(2 * size);
-  double count = 0;
-  for (Index trial = 0; trial < job.trials.size(); ++trial) {
-    if (!all_finite(job.observed.slice({trial, trial + 1}).flat())) continue;
-    count += static_cast<double>(job.results.episodes[trial].length);
-    for (Index i = 0; i < 2 * size; ++i) sums[i] += job.observed[trial][i];
-  }
-  if (count == 0) return Moments(size);
-  std::vector<double> means(size);
-  std::vector<double> squares(size);
-  for (Index i = 0; i < size; ++i) {
-    means[i] = job.starts[0][job.system.state_size() + i] + sums[i] / count;
-    squares[i] = std::max(sums[size + i] - sums[i] * sums[i] / count, 0.0);
-  }
-  return {count, std::move(means), std::move(squares)};
-}
-
 }  // namespace
 
 void run_in_lanes(const LaneSystem& system, Index time_limit, std::uint64_t seed,
@@ -231,8 +215,6 @@ void run_in_lanes(const LaneSystem& system, Index time_limit, std::uint64_t seed
           limit,
           !trials.max_steps && time_limit == 0,
           first_states(system, seed, trials)};
-  if (trials.measures_observations)
-    job.observed.resize(trials.size(), 2 * trials.policy.spaces().observation.size());
 
   // More packets hide more latency, but each has weights of its own to keep in the cache.
   constexpr Index kCachedFloats = 8192;
@@ -246,7 +228,6 @@ void run_in_lanes(const LaneSystem& system, Index time_limit, std::uint64_t seed
   pool.run(runners, [&](Index runner) {
     Runner(job, lanes).run(Range{0, trials.size()}.piece(runner, lanes));
   });
-  if (trials.measures_observations) results.observations = merged_observations(job);
 }
 
 }  // namespace policysearch

@@ -23,6 +23,7 @@ struct Trials {
   Index size() const { return candidates.rows * episodes; }
 };
 
+// A trial's results do not depend on which others ran with it, so a population can be shared out.
 struct TrialResults {
   struct Episode {
     double total_reward;
@@ -31,7 +32,11 @@ struct TrialResults {
     bool capped;  // at kEpisodeCap
   };
   std::vector<Episode> episodes;  // one for each trial
-  Moments observations;           // if they were measured
+  // If they are measured, a row for each trial: the means of its observations, and then the sums of
+  // their squared deviations.
+  Table<double> observed;
+
+  Moments observations() const;
 };
 
 class Population {
@@ -43,6 +48,8 @@ class Population {
   void evaluate(const Trials& trials, TrialResults& results, ThreadPool& pool);
 
  private:
+  decltype(Problem::score) elsewhere_;
+  Index count_;
   std::uint64_t seed_;
   Index time_limit_;
   std::shared_ptr<const LaneSystem> lanes_;

@@ -56,7 +56,6 @@ class Approximator {
   // All of them, or only the function's.
   void assign(std::span<const double> parameters);
   void adapt(const Moments& observations);
-  bool is_untouched() const { return untouched_ != 0; }
   bool adapts() const { return normalizer_.adapts(); }
 
   void normalize(Rows<const double> observations, Table<float>& inputs, ThreadPool& pool) const;

@@ -32,8 +32,8 @@ struct Setup {
   SearchStart search = {};
   bool resumes = false;  // a checkpoint is about to be restored
 
-  // It starts from a policy that may already be good.
-  bool is_warm() const { return start && !resumes && !start->approximator().is_untouched(); }
+  // It starts from a clone, which may already be good.
+  bool is_warm() const { return start && !resumes && start->options().cloned; }
 };
 
 class Learner;

@@ -145,7 +145,7 @@ Metrics SearchLearner::iterate() {
   Metrics metrics = tell(returns);
   record(results_);
   if (trials.measures_observations)
-    policy_.value().approximator().normalizer().update(results_.observations, {});
+    policy_.value().approximator().normalizer().update(results_.observations(), {});
 
   const double recent = std::reduce(recent_returns_.begin(), recent_returns_.end()) /
                         static_cast<double>(recent_returns_.size());

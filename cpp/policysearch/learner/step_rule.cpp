@@ -13,14 +13,14 @@ void StepOptions::declare(OptionTable& table) {
   table.add("learning_rate", &learning_rate, kNonNegative,
             warm.share_of_rate == 1
                 ? "The policy's step size."
-                : message("The policy's step size. From a trained policy, the default is ",
+                : message("The policy's step size. From a clone, the default is ",
                           learning_rate * warm.share_of_rate, "."));
   table.add("decay_steps", &decay_steps, kNonNegative,
             "Steps over which step sizes fall linearly to a twentieth. 0 keeps them constant.");
   if (warm.ease_steps > 0) {
     table.add("ease_steps", &ease_steps, kNonNegative,
               message("The policy is held for half of these steps while values are learned, and "
-                      "then let go by degrees. From a trained policy, the default is ",
+                      "then let go by degrees. From a clone, the default is ",
                       warm.ease_steps, "."));
   }
   declare_num_envs(table, num_envs);

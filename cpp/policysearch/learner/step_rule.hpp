@@ -12,7 +12,7 @@ struct StepOptions {
   double learning_rate = 1e-3;
   Index decay_steps = 0;
   Index ease_steps = 0;
-  // The defaults for a start from a trained policy. With no ease_steps, the rule has no such
+  // The defaults for a start from a clone. With no ease_steps, the rule has no such
   // option.
   struct {
     Index ease_steps = 0;

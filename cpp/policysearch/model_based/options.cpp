@@ -37,11 +37,11 @@ void ModelBasedOptions::declare(OptionTable& table) {
   table.add("exploration", &exploration, {1e-6, 1e6},
             "The spread of the actions after the first update, as a share of half their range.");
   table.add("warmup_steps", &warmup_steps, kNonNegative,
-            "Steps of experience before the policy first changes. From a trained policy, with a "
-            "model to learn, the default is those of five trials.");
+            "Steps of experience before the policy first changes. From a clone, with a model to "
+            "learn, the default is those of five trials.");
   table.add("check_horizon", &check_horizon, {0, 1e5},
             "A new policy is taken only if particles find it better over this many steps. From a "
-            "trained policy, the default is twice a trial's.");
+            "clone, the default is twice a trial's.");
   EpisodeRuleOptions::declare(table);
   table.remove("max_steps");
   table.add("max_steps", &max_steps, kCount,

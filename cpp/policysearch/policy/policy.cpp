@@ -34,6 +34,7 @@ void persist_design(const Archive& archive, Spaces& spaces, PolicyOptions& optio
   options.declare_with(table, {"dmp", "plan"});
   table.add("squash", &options.squash, "");
   table.add("bounded", &options.bounded, "");
+  table.add("cloned", &options.cloned, "");
   options.declare_angles(table);
   table.persist(archive / "options");
   if (options.kind == "dmp") archive.growing("start", options.start);
@@ -112,6 +113,12 @@ Policy::Policy(const Spaces& spaces, const PolicyOptions& options, std::uint64_t
 void Policy::set_spread(double spread) {
   std::fill_n(approximator_.parameters().rbegin(), distribution().parameters(),
               static_cast<float>(std::log(spread)));
+}
+
+void Policy::mark_as_cloned() {
+  auto marked = std::make_shared<Design>(*design_);
+  marked->options.cloned = true;
+  design_ = std::move(marked);
 }
 
 Approximator Policy::make_approximator(const Design& design) {

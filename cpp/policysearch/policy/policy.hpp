@@ -17,6 +17,8 @@ struct PolicyOptions : FunctionOptions {
   // As model-based search has it: see function/bounded.hpp. Only this kind reads angles.
   bool bounded = false;
   Sizes angles;
+  // It was fitted to a controller, so learners that start from it take care not to undo that.
+  bool cloned = false;
   // Of a movement primitive: its steps, and its start in own units (by default the middle of the
   // range).
   std::optional<double> duration;
@@ -76,6 +78,8 @@ class Policy {
 
   // Of continuous actions around the mean, in own units. A spread that varies stays as it is.
   void set_spread(double spread);
+
+  void mark_as_cloned();
 
   // With an ε, the outputs are the values of discrete actions, and choices are ε-greedy.
   std::optional<double> epsilon() const {

@@ -122,8 +122,8 @@ def _radial_basis(inputs: Vector, weights: Doubles, design: Design) -> Vector:
     gaps = places.repeat(basis) - np.tile(np.arange(basis), inputs.size)
     bumps = (gaps.apply("square") * (-0.5 / 0.7**2)).apply("exp")
     shares = bumps / bumps.sums(basis).repeat(basis)
-    biases: Doubles = layer[-1]
-    return shares.outer_product(basis, layer[:-1]) + biases
+    outputs: Vector = shares.outer_product(basis, layer[:-1]) + layer[-1]
+    return outputs
 
 
 def _tiles(inputs: Vector, categories: list[int], weights: Doubles, design: Design) -> Vector:

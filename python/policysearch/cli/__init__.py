@@ -14,7 +14,7 @@ import gymnasium
 
 from .._arguments import suggestion
 from .._core import MemoryLimitError, NumericalError, __version__
-from . import check, describe, evaluate, export, fit, plot, render, train
+from . import check, describe, evaluate, export, fit, plot, render, report, studies, train
 from .common import RunFailedError
 
 _BAD_INPUT = (ValueError, TypeError, OSError, ImportError, gymnasium.error.Error)
@@ -35,6 +35,9 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
         ("train", train.declare, train.run),
         ("evaluate", evaluate.declare, evaluate.run),
         ("plot", plot.declare, plot.run),
+        ("compare", studies.declare_compare, studies.run_compare),
+        ("tune", studies.declare_tune, studies.run_tune),
+        ("report", report.declare, report.run),
         ("render", render.declare, render.run),
         ("export", export.declare, export.run),
         ("fit", fit.declare, fit.run),
@@ -67,6 +70,10 @@ def _parse(arguments: Sequence[str]) -> argparse.Namespace:
 
 def _finite(value: Any) -> Any:
     """JSON has no NaN."""
+    if isinstance(value, dict):
+        return {name: _finite(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
@@ -83,13 +90,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: _say("warning", message)
             parsed = _parse(sys.argv[1:] if arguments is None else arguments)
             result = parsed.run(parsed)
-        values = {name: _finite(value) for name, value in result.values.items()}
-        print(json.dumps(values) if parsed.json else result.text, flush=True)
+        print(json.dumps(_finite(result.values)) if parsed.json else result.text, flush=True)
     except KeyboardInterrupt as interrupt:
         _say("interrupted", interrupt.args[0] if interrupt.args else "nothing was changed.")
         return 130
     except RunFailedError as failure:
-        if not isinstance(failure.__cause__, NumericalError | MemoryLimitError | OSError):
+        if not isinstance(failure.__cause__, NumericalError | MemoryLimitError | OSError | None):
             traceback.print_exception(failure.__cause__)
         _say("failed", failure)
         return 1
@@ -100,4 +106,4 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     finally:
         signal.signal(signal.SIGTERM, previous)
-    return 0
+    return int(result.has_failures)

@@ -21,6 +21,7 @@ class Result:
 
     values: dict[str, Any]
     text: str
+    has_failures: bool = False
 
 
 class RunFailedError(Exception):
@@ -105,6 +106,10 @@ def declare_scoring(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--stochastic", action="store_true", help="score sampled actions, not the most likely ones"
     )
+
+
+def declare_scheduler(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="of Dask, whose workers do the work")
 
 
 def score_values(score: Evaluation) -> dict[str, Any]:

@@ -24,15 +24,20 @@ from .._config import (
 )
 from .._environments import EnvLike, Workers, imports_module
 from .._evaluation import evaluate
+from .._executors import connected
 from .._files import write_atomically
 from .._history import History
 from .._loading import load, load_policy
+from .._loggers import TensorBoard
+from .._optional import require
 from .._plots import plot_curves
+from .._search import SearchAgent
 from .common import (
     ENV_HELP,
     Result,
     RunFolder,
     count,
+    declare_scheduler,
     declare_scoring,
     running,
     saved_file,
@@ -59,6 +64,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--preset", metavar="NAME", help="tuned settings; --config and flags override them")
     add("--start", metavar="PATH", help="a policy or a run folder to start from")
     add("--workers", type=int, metavar="N", help="processes for a slow Python environment (none)")
+    add("--tensorboard", action="store_true", help="also log for TensorBoard, in the run folder")
+    declare_scheduler(parser)
     add("--resume", action="store_true", help="go on with the run in --out")
     add("--checkpoint-seconds", type=float, default=30, metavar="S", help="time between saves (30)")
     declare_scoring(parser)
@@ -110,10 +117,17 @@ def _env(values: dict[str, Any]) -> EnvLike:
     )
 
 
-def _new_agent(values: dict[str, Any]) -> Agent:
+def _new_agent(values: dict[str, Any], executor: object) -> Agent:
     given: dict[str, Any] = {
         name: values[name] for name in ("seed", "threads", "preset") if name in values
     }
+    if executor is not None:
+        if not issubclass(algorithms[values["algo"]], SearchAgent):
+            raise ValueError(
+                "--scheduler shares out the population of an episode-based search, such as --algo "
+                "ars. To run many seeds of another algorithm there, use `policysearch compare`."
+            )
+        given["executor"] = executor
     if "start" in values:
         given["policy"] = load_policy(saved_file(Path(str(values["start"]))))
     return algorithms[values["algo"]](_env(values), **options_in(values) | given)
@@ -140,7 +154,7 @@ def _start(
     arguments: argparse.Namespace, files: list[Settings]
 ) -> tuple[Agent, RunFolder, dict[str, Any]]:
     values = _settings(arguments, files)
-    agent = _new_agent(values)
+    agent = _new_agent(values, arguments.executor)
     record = _record(agent, values)
     if arguments.out is None:
         stem = re.sub(r"[^\w.-]+", "-", f"{record['env']}-{record['algo']}")
@@ -163,14 +177,19 @@ def _resume(
     saved = Settings(folder.config)
     values = _settings(arguments, files, saved)
     if folder.checkpoint.exists() and "start" in values:  # the first policy may be gone by now
-        agent = _new_agent(values | {"start": folder.checkpoint})
+        agent = _new_agent(values | {"start": folder.checkpoint}, arguments.executor)
     else:
-        agent = _new_agent(values)
+        agent = _new_agent(values, arguments.executor)
     record = _record(agent, values)
     earlier = {"env": saved.values(find_algorithm(values["algo"])).get("env")}
     if folder.checkpoint.exists():
         if earlier["env"] == record["env"]:
-            agent = load(folder.checkpoint, _env(values), threads=values.get("threads"))
+            agent = load(
+                folder.checkpoint,
+                _env(values),
+                threads=values.get("threads"),
+                executor=arguments.executor,
+            )
         if not isinstance(agent, Agent):
             raise ValueError(f"{folder.checkpoint} holds only a policy, so the run cannot go on.")
         earlier |= {"algo": type(agent).__name__.lower(), "seed": agent.seed} | agent.options
@@ -196,6 +215,13 @@ def _keep_results(agent: Agent, folder: RunFolder, title: str) -> None:
 
 def run(arguments: argparse.Namespace) -> Result:
     """Learn a policy, score it, and write a run folder."""
+    if arguments.tensorboard:
+        require("tensorboardX", "--tensorboard")
+    with connected(arguments.scheduler) as arguments.executor:
+        return _train(arguments)
+
+
+def _train(arguments: argparse.Namespace) -> Result:
     whole("--episodes", arguments.episodes, 1)
     if not arguments.checkpoint_seconds >= 0:
         raise ValueError("--checkpoint-seconds must be at least 0.")
@@ -213,7 +239,10 @@ def run(arguments: argparse.Namespace) -> Result:
         try:
             agent.learn(
                 max(record["steps"] - agent.steps, 0),
-                log=folder.metrics,
+                log=[
+                    folder.metrics,
+                    *([TensorBoard(folder.path)] if arguments.tensorboard else []),
+                ],
                 checkpoint=folder.checkpoint,
                 checkpoint_seconds=arguments.checkpoint_seconds,
             )

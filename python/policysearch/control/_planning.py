@@ -5,13 +5,16 @@ from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from matplotlib.figure import Figure
 
-from .. import _core
+from .. import _core, _html
 from .._arguments import whole
+from .._files import PathLike
 from .._policy import Policy
 from ._arrays import Doubles, numbers, shaped
 from ._costs import Cost, CostLike, Quadratic, as_cost, reward_cost
 from ._dynamics import Dynamics, DynamicsLike, TaskDynamics, as_dynamics
+lazy from .._pictures import draw_traces
 
 type Limits = tuple[ArrayLike, ArrayLike]
 _STOP_REASONS = (
@@ -71,6 +74,18 @@ class Plan:
         """
         env_id = self._model.env_id if isinstance(self._model, TaskDynamics) else None
         return Policy._of(self._planner.policy(self._core, temperature), env_id)
+
+    def plot(self, path: PathLike | None = None) -> Figure:
+        """Up to 12 states and 12 controls against time."""
+        return draw_traces([{"state": self.states, "control": self.controls}], path)
+
+    def _repr_html_(self) -> str:
+        facts = {
+            "Cost": f"{self.cost:.10g}",
+            "Iterations": self.iterations,
+            "Stop": self.stop_reason,
+        }
+        return _html.facts(facts) + _html.picture(self.plot(), "States and controls")
 
     def __repr__(self) -> str:
         return (

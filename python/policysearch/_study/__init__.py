@@ -1,0 +1,1 @@
+"""Experiments of many runs: comparing methods, and tuning one."""
