@@ -4,17 +4,17 @@ from . import _cpu_check  # noqa: F401, I001  (first: the core may not run on th
 from . import control, estimate, model, tabular
 from ._agent import Agent, StepAgent
 from ._algorithms import *  # noqa: F403
-from ._check import EnvironmentWarning, check
+lazy from ._check import EnvironmentWarning, check
 from ._collector import Batch, Collector
 from ._core import MemoryLimitError, NumericalError, OptionError, __version__
 from ._critic import Critic
 from ._dmp import DMP, Trajectory
 from ._environments import Workers
-from ._episodes import Episodes, read_episodes, record
+lazy from ._episodes import Episodes, read_episodes, record
 from ._evaluation import Evaluation, evaluate
 from ._guided import EpisodeAgent
 from ._history import History
-from ._learner import Learner
+lazy from ._learner import Learner
 from ._loggers import Logger, TensorBoard
 from ._loading import load
 from ._model_based import ModelAgent, Prediction
@@ -26,7 +26,7 @@ lazy from ._study.compare import compare
 lazy from ._study.report import Report
 lazy from ._study.tune import Tuning, tune
 from ._search import SearchAgent
-from ._system import System, get_include
+lazy from ._system import System, get_include
 from . import _algorithms
 
 __all__ = [

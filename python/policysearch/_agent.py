@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self, SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from . import _core, _html
+from . import _core
 from ._arguments import as_seed, as_threads
 from ._config import Settings, options_in, require_known_options
 from ._environments import EnvLike, Task
@@ -14,6 +14,7 @@ from ._files import PathLike, write_state
 from ._learning import Learning
 from ._policy import Policy
 from ._spaces import HasSpaces, Space, codec, to_core_pair
+lazy from . import _html
 
 
 def task_of(

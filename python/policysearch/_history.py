@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._files import PathLike
-from ._sheets import MissingColumnError, Sheet
-from ._tables import spreadsheet_cell
+lazy from ._sheets import MissingColumnError, Sheet
+lazy from ._tables import spreadsheet_cell
 
 _COUNTS = ("steps", "episodes", "updates", "evaluations")
 

@@ -1,9 +1,9 @@
 """Tasks that the core steps: finding them by name, and as Gymnasium environments."""
 
 import functools
-import runpy
 from pathlib import Path
 from typing import Any, Self, SupportsIndex
+lazy import runpy
 
 import gymnasium
 import numpy as np

@@ -108,7 +108,10 @@ def draw_bands(
                 axes.axhline(thresholds[task], color="0.5", linewidth=0.8, linestyle=":")
         by_steps.set_ylabel("Return: IQM and 95% interval")
         _over_steps(by_steps)
-        by_seconds.set(xlabel="Seconds of learning", xlim=0)
+        spent = [curve[1][-1] for curve in curves.values() if curve and curve[1][-1] > 0]
+        is_lopsided = spent and max(spent) > 20 * min(spent)
+        by_seconds.set_xlabel("Seconds of learning")
+        by_seconds.set_xscale("log", nonpositive="mask") if is_lopsided else by_seconds.set_xlim(0)
         _legend(
             by_seconds,
             lines,

@@ -6,10 +6,11 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _html
+from . import _core
 from ._arguments import as_seed
 from ._files import PathLike, write_state
 from ._spaces import HasSpaces, Space, codec, to_core_pair
+lazy from . import _html
 lazy from ._export import export
 
 

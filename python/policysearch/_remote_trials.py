@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._environments import EnvLike, Task, portable
-from ._executors import Dispatcher, as_executor, pack, unpack, worker_count
 from ._policy import Policy
+lazy from ._executors import Dispatcher, as_executor, pack, unpack, worker_count
 
 
 @functools.lru_cache(maxsize=64)

@@ -23,6 +23,7 @@ from ._spaces import Space, to_core_pair
 type Parameter = float | tuple[float, float]
 
 _MOST = 1_000_000
+_loaded: dict[Path, int] = {}  # a hash of each library, as it was first loaded
 
 
 def get_include() -> str:
@@ -107,12 +108,15 @@ class System(NativeProblem, HasTask):
         self._ranges = ranges
 
     @classmethod
-    def from_library(cls, path: PathLike, *, max_steps: SupportsIndex | None = None) -> Self:
+    def from_library(cls, path: PathLike, *, max_steps: SupportsIndex | None = None) -> System:
         """Loads, and so runs, a shared library that defines policysearch_system()."""
         if not Path(path).is_file():
             raise FileNotFoundError(f"There is no file '{path}'. Give a shared library's path.")
+        library, place = Path(path).read_bytes(), Path(path).resolve()
+        if _loaded.setdefault(place, hash(library)) != hash(library):
+            return _from_bytes(library, max_steps)  # by its path, the loader would give the old one
         try:
-            entry = ctypes.CDLL(str(Path(path).resolve())).policysearch_system
+            entry = ctypes.CDLL(str(place)).policysearch_system
         except OSError as error:
             raise OSError(
                 f"Cannot load {error}. Build it for this machine as a shared library: "
@@ -132,7 +136,7 @@ class System(NativeProblem, HasTask):
             system._define(definition, definition.parameters, limit or definition.max_steps)
         except ValueError as error:
             raise ValueError(f"Cannot load {path}: {error}") from None
-        system._recipe = uuid.uuid4(), _from_bytes, (Path(path).read_bytes(), limit), {}
+        system._recipe = uuid.uuid4(), _from_bytes, (library, limit), {}
         return system
 
     @classmethod
@@ -212,7 +216,7 @@ class System(NativeProblem, HasTask):
         return f"<System: {self.observation_space} -> {self.action_space}{parameters}>"
 
 
-def _from_bytes(library: bytes, max_steps: int | None) -> System:
+def _from_bytes(library: bytes, max_steps: SupportsIndex | None) -> System:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         (path := Path(folder, "system.so")).write_bytes(library)
         return System.from_library(path, max_steps=max_steps)

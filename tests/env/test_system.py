@@ -243,6 +243,15 @@ def test_a_bad_library_is_refused_by_name(build, change, text):
         ps.System.from_library(build(change))
 
 
+def test_a_library_that_was_rebuilt_is_loaded_anew(build, tmp_path):
+    limits = []
+    for changes in ([], [(".max_steps = 50", ".max_steps = 7")]):
+        (tmp_path / "plant.so").unlink(missing_ok=True)
+        build(*changes).copy(tmp_path / "plant.so")
+        limits.append(ps.System.from_library(tmp_path / "plant.so").max_steps)
+    assert limits == [50, 7]
+
+
 def test_what_is_no_library_or_fails_later_is_named(build, tmp_path):
     with pytest.raises(FileNotFoundError, match="missing"):
         ps.System.from_library(tmp_path / "missing.so")

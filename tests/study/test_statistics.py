@@ -34,6 +34,10 @@ def test_at_twenty_seeds_intervals_hold_the_truth_at_their_rate(shape):
     assert 0.93 <= np.mean((low <= truth) & (truth <= high)) <= 0.98
 
 
+def test_runs_that_lie_apart_still_leave_doubt():
+    assert chance_of_beating([[2], [3]], [[0], [1]]) == pytest.approx((1, 0.025 ** (1 / 4), 1))
+
+
 def test_so_do_those_of_the_chance_of_beating():
     random, truth = np.random.default_rng(0), stats.norm.cdf(0.7 / np.sqrt(2))
     pairs = random.normal([0.7, 0], 1, (200, 20, 1, 2))

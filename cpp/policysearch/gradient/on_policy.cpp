@@ -155,9 +155,8 @@ void OnPolicyRule::move_policy(const Buffer<float>& start, std::span<const doubl
 }
 
 void OnPolicyRule::ascend(const Buffer<float>& gradient) {
-  learned_.optimizer.ascend(
-      learned_.policy.approximator().parameters(), gradient,
-      options_.learning_rate * decay() * options_.ease(learned_.steps) / learned_.caution);
+  learned_.optimizer.ascend(learned_.policy.approximator().parameters(), gradient,
+                            options_.learning_rate * decay() * ease() / learned_.caution);
 }
 
 void OnPolicyRule::fit_critic(const Transitions& batch, std::span<const double> targets,

@@ -69,6 +69,7 @@ class OnPolicyRule : public StepRule {
   const Policy& behaviour() const { return before_.policy; }
   Policy& learned_policy() { return learned_.policy; }
   double decay() const { return options_.decay(learned_.steps); }
+  double ease() const { return options_.ease(learned_.steps); }
   void ascend(const Buffer<float>& gradient);
   // Sets the policy's parameters to start + length · direction.
   void move_policy(const Buffer<float>& start, std::span<const double> direction, double length);

@@ -26,6 +26,7 @@ struct NaturalOptions : RolloutOptions {
   NaturalOptions() {
     num_envs = 32;
     decay_steps = 1'000'000;
+    warm.ease_steps = 60'000;
   }
 
   void declare(OptionTable& table) {
@@ -82,12 +83,12 @@ class Natural final : public OnPolicyRule {
     const std::vector<double> gradient(sum.begin(), sum.end());
     const std::vector<double> direction = solve(gradient, scores.inputs(), pool);
     const double curvature = dot(gradient, direction);
-    const double length = std::sqrt(2 * options_.kl_bound * decay() / curvature);
+    const double length = std::sqrt(2 * options_.kl_bound * decay() * ease() / curvature);
 
     constexpr int kAttempts = 12;
     constexpr double kShrinking = 0.7;
     const Buffer<float> start = policy().approximator().parameters();
-    for (int attempt = 0; curvature > 1e-20 && attempt < kAttempts; ++attempt) {
+    for (int attempt = 0; curvature > 1e-20 && length > 0 && attempt < kAttempts; ++attempt) {
       const double share = std::pow(kShrinking, attempt);
       move_policy(start, direction, share * length);
       if (!kLineSearch) return {};

@@ -18,7 +18,7 @@ constexpr Index kRecent = 100;
 double default_spread(const std::optional<Policy>& policy) {
   if (!policy) return 1;
   const std::string& kind = policy->options().kind;
-  return kind == "mlp" || kind == "dmp" ? 0.1 : 0.5;
+  return (kind == "mlp" || kind == "dmp" ? 0.1 : 0.5) * (policy->options().cloned ? 0.3 : 1);
 }
 
 std::vector<double> for_each_parameter(std::vector<double> values, Index size,

@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from types import CodeType
 from typing import Any
 
@@ -49,21 +50,25 @@ def _essence(value: Any, seen: set[int]) -> object:
         return inner(value._common, value._sections)
     if inspect.isfunction(value) or inspect.isclass(value):
         return _code(value, inner)
-    if inspect.ismodule(value) or isinstance(value, gymnasium.Space):
-        return getattr(value, "__name__", repr(value))
+    if inspect.ismodule(value):
+        file = getattr(value, "__file__", None)
+        return Path(file).read_bytes() if file and _is_own(value.__name__) else value.__name__
+    if isinstance(value, gymnasium.Space):
+        return repr(value)
     if dataclasses.is_dataclass(value):
         return inner(type(value), vars(value))
     return pack(value)
 
 
+def _is_own(module: str) -> bool:
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    is_library = module.partition(".")[0] in {"policysearch", *sys.stdlib_module_names}
+    return not (is_library or "site-packages" in file)
+
+
 def _code(value: Any, inner: Callable[..., object]) -> object:
     """A library's is known by its name. The user's own is read, with all that it refers to."""
-    module = sys.modules.get(value.__module__)
-    home = getattr(module, "__file__", None) or ""
-    if (
-        value.__module__.partition(".")[0] in {"policysearch", *sys.stdlib_module_names}
-        or "site-packages" in home
-    ):
+    if not _is_own(value.__module__):
         return value.__module__, value.__qualname__
     if inspect.isclass(value):
         members = {

@@ -69,4 +69,9 @@ def chance_of_beating(first: ArrayLike, second: ArrayLike) -> Estimate:
         return _share_of_wins(a, b, axis).mean(0)
 
     samples = np.asarray(first, float), np.asarray(second, float)
-    return _bootstrap(samples, statistic, len(samples[0]) - 1)
+    value, low, high = _bootstrap(samples, statistic, len(samples[0]) - 1)
+    if low == high:  # no resampling can mix runs that all tie or lie apart, so count them as trials
+        runs = 2 * samples[0].size
+        wins = stats.binomtest(round(value * runs), runs)
+        low, high = wins.proportion_ci(CONFIDENCE, "exact")
+    return Estimate(value, low, high)

@@ -12,10 +12,10 @@ from .._evaluation import evaluate
 from .._files import write_atomically
 from .._history import History
 from .._loading import load_policy
-from .._pictures import plot_policy, plot_trajectories
 from .._plots import plot_metrics
-from .._study.report import INDEX, Report
 from .common import Result, RunFolder, declare_scoring, score_text
+lazy from .._pictures import plot_policy, plot_trajectories
+lazy from .._study.report import INDEX, Report
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 
 from .. import _core
 from .._config import Settings, find_algorithm, options_in, require_known_options
-from .._executors import connected
-from .._study.compare import compare
-from .._study.folder import slug
-from .._study.study_file import read_study
-from .._study.tune import Range, tune
 from .common import ENV_HELP, Result, RunFailedError, count, declare_scheduler
+lazy from .._executors import connected
+lazy from .._study.compare import compare
+lazy from .._study.folder import slug
+lazy from .._study.study_file import read_study
+lazy from .._study.tune import Range, tune
 
 
 def _declare_shared(parser: argparse.ArgumentParser) -> None:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 lazy from matplotlib.figure import Figure
 
-from .. import _core, _html
+from .. import _core
 from .._arguments import whole
 from .._files import PathLike
 from .._policy import Policy
 from ._arrays import Doubles, numbers, shaped
 from ._costs import Cost, CostLike, Quadratic, as_cost, reward_cost
 from ._dynamics import Dynamics, DynamicsLike, TaskDynamics, as_dynamics
+lazy from .. import _html
 lazy from .._pictures import draw_traces
 
 type Limits = tuple[ArrayLike, ArrayLike]
