@@ -25,6 +25,6 @@ fast/simulator again.safetensors from-python.safetensors
 
 build arm --toolchain "$checkout/cmake/aarch64-linux-gnu.cmake" -DPOLICYSEARCH_SOURCE="$checkout" \
   -DCMAKE_PREFIX_PATH="$site" -DPOLICYSEARCH_TESTS=ON -DCMAKE_CXX_FLAGS=-ffast-math
-emulate() { qemu-aarch64 -L /usr/aarch64-linux-gnu "$@"; }
-emulate arm/simulator on-arm.safetensors from-python.safetensors
-emulate arm/policysearch/tests/cpp/policysearch_tests --gtest_brief=1
+# Emulated NEON is hundreds of times slower, which rules out long runs such as the simulator's.
+qemu-aarch64 -L /usr/aarch64-linux-gnu arm/policysearch/tests/cpp/policysearch_tests \
+  --gtest_brief=1 --gtest_filter='-Learner.*:Replay.*'

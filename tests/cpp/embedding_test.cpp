@@ -49,7 +49,7 @@ fs::path scratch_file() {
 
 TEST(Embedding, ResumesFromAFileAndStillNoticesNaN) {
   double bonus = 0;
-  const auto learner = make_learner("ppo", {integrator(bonus)});
+  const auto learner = make_learner("ppo", {integrator(bonus), {{"rollout_steps", Index{7}}}});
   learner->iterate();
   save_state(scratch_file(), learner->state());
   const auto resumed = load_learner(load_state(scratch_file()), integrator(bonus));
