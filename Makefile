@@ -9,7 +9,7 @@ CONFIGURE = $(BIN)/cmake -S . -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DPOLICYSEARC
 	-DPOLICYSEARCH_BENCHMARKS=ON -DPOLICYSEARCH_QUICK_BUILD=OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build test core test-core test-embedded test-install lint tidy format generate bench bench-core
+.PHONY: build test test-docs core test-core test-embedded test-install lint tidy format generate bench bench-core
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -28,7 +28,10 @@ build/onnxruntime/ready: .venv/ready
 	touch $@
 
 test: build build/onnxruntime/ready
-	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal
+	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal -m "not docs"
+
+test-docs: build
+	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal -m docs tests/project
 
 # The core with CMake alone, with its tests and microbenchmarks.
 core: .venv/ready

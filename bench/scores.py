@@ -98,7 +98,8 @@ def score(run, seed):
     agent = ps.algorithms[run.algorithm](env, seed=seed, threads=1, **run.options)
     agent.learn(run.steps, progress=False)
     pay = OTHER_UNITS["pay"] if run.other_units else 1
-    return ps.evaluate(agent.policy, make(), threads=1).mean / pay, agent.steps
+    episodes = 20 if run.task.endswith("-v5") else 100  # MuJoCo's are long
+    return ps.evaluate(agent.policy, make(), episodes, threads=1).mean / pay, agent.steps
 
 
 def main():

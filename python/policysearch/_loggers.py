@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from ._files import PathLike
 from ._history import History
@@ -61,14 +61,32 @@ class _CsvFile:
         self._path = Path(path) / "metrics.csv" if Path(path).is_dir() else Path(path)
         self._path.parent.mkdir(parents=True, exist_ok=True)
         self._path.open("a").close()  # a path that cannot be written fails before learning does
+        self._written = 0
 
-    def append(self, history: History) -> None:
+    def catch_up(self, names: Sequence[str], values: Sequence[float]) -> None:
+        if self._written == len(values):
+            return
         with self._path.open("a+", encoding="utf-8", newline="") as file:
             file.seek(0)
-            header = file.readline()
-            if header and header.strip() != history.up_to(-1).to_csv().strip():
+            header = file.readline().strip()
+            if header and header != History(names, []).to_csv().strip():
                 raise ValueError(f"{self._path} holds a log with other columns. Give another file.")
-            file.write(history.to_csv(header=not header))
+            text = History(names, values[self._written :]).to_csv(header=not header)
+            self._written = len(values)  # only now, so that Ctrl-C above loses no rows
+            file.write(text)
+
+
+class _Feed:
+    def __init__(self, logger: Logger) -> None:
+        self._logger = logger
+        self._written = 0
+
+    def catch_up(self, names: Sequence[str], values: Sequence[float]) -> None:
+        while self._written < len(values):
+            row = dict(zip(names, values[self._written : self._written + len(names)], strict=True))
+            self._written += len(names)
+            self._logger.write(row)
+        getattr(self._logger, "flush", lambda: None)()
 
 
 class Logbook:
@@ -76,24 +94,14 @@ class Logbook:
 
     def __init__(self, logs: Logs | None) -> None:
         is_many = isinstance(logs, list | tuple) and not isinstance(logs, Logger)
-        given = [] if logs is None else list(logs) if is_many else [logs]  # type: ignore[arg-type]
-        self._loggers = [log for log in given if isinstance(log, Logger)]
-        paths = [log for log in given if isinstance(log, str | os.PathLike)]
-        if len(paths) + len(self._loggers) < len(given):
+        given: list[Any] = [] if logs is None else list(logs) if is_many else [logs]  # type: ignore[arg-type]
+        if not all(isinstance(log, Logger | str | os.PathLike) for log in given):
             raise TypeError(
-                f"log must be a path, an object with a method write(metrics), or a list of those, "
+                "log must be a path, an object with a method write(metrics), or a list of those, "
                 f"but is {logs!r}."
             )
-        self._files = [_CsvFile(path) for path in paths]
-        self._written = 0
+        self._logs = [_Feed(log) if isinstance(log, Logger) else _CsvFile(log) for log in given]
 
     def catch_up(self, names: Sequence[str], values: Sequence[float]) -> None:
-        if self._written == len(values) or not (self._files or self._loggers):
-            return
-        news, self._written = History(names, values[self._written :]), len(values)
-        for file in self._files:
-            file.append(news)
-        for logger in self._loggers:
-            for row in zip(*(news[name].tolist() for name in names), strict=True):
-                logger.write(dict(zip(names, row, strict=True)))
-            getattr(logger, "flush", lambda: None)()
+        for log in self._logs:
+            log.catch_up(names, values)

@@ -77,6 +77,7 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
+@pytest.mark.docs
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
@@ -95,6 +96,7 @@ def test_the_examples_on_a_page_run_and_its_links_lead_somewhere(page, tmp_path)
         assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.docs
 @pytest.mark.parametrize(
     ("example", "arguments"),
     [
