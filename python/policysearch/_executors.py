@@ -95,11 +95,11 @@ class Dispatcher(contextlib.ExitStack):
     A pool that loses a worker fails all that it holds. That work goes on in a pool of our own.
     """
 
-    def __init__(self, executor: object = None, processes: int | None = None) -> None:
+    def __init__(self, executor: object = None) -> None:
         super().__init__()
         self._executor = as_executor(executor)
         self.is_local = self._executor is None
-        self.processes = processes or _core.available_cores()
+        self.processes = _core.available_cores()
 
     def _attempt[Key](self, calls: dict[Key, bytes], keys: list[Key]) -> Iterator[tuple[Key, Any]]:
         """Takes out of `calls` all that it finishes."""

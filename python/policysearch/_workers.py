@@ -15,6 +15,7 @@ import numpy as np
 lazy import cloudpickle
 
 from . import _core
+from ._executors import pack, unpack
 
 _GRACE_SECONDS = 5
 _START = "import sys; sys.path[:] = sys.argv[1:]; from policysearch._workers import serve; serve()"
@@ -36,7 +37,7 @@ def serve() -> None:
             command, *arguments = pickle.load(requests)
             try:
                 if command == "start":
-                    stepper = _core.Stepper(pickle.loads(arguments[0])(), arguments[1])
+                    stepper = _core.Stepper(unpack(arguments[0])(), arguments[1])
                 reply = None if command == "start" else getattr(stepper, command)(*arguments)
             except Exception as error:
                 reply = _Failure(error)
@@ -75,13 +76,7 @@ class Crew:
     """`count` environments, shared out in order. After any failure, a reset starts new workers."""
 
     def __init__(self, make_problem: Callable[[], _core.Problem], count: int, size: int) -> None:
-        try:
-            self._recipe = cloudpickle.dumps(make_problem)
-        except Exception as error:
-            raise TypeError(
-                f"The function cannot be sent to a worker process ({error}). Make all that the "
-                "environment needs inside the function."
-            ) from None
+        self._recipe = pack(make_problem)
         size = min(size, count)
         self._shares = [range(count * i // size, count * (i + 1) // size) for i in range(size)]
         self._processes: list[Any] = []
