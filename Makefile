@@ -9,7 +9,7 @@ CONFIGURE = $(BIN)/cmake -S . -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DPOLICYSEARC
 	-DPOLICYSEARCH_BENCHMARKS=ON -DPOLICYSEARCH_QUICK_BUILD=OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build test test-docs core test-core test-embedded test-install lint tidy format generate bench bench-core
+.PHONY: build test test-docs core test-core test-embedded test-install sanitize lint tidy format generate bench bench-core
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -46,6 +46,9 @@ test-embedded: core build
 
 test-install: build
 	tools/test_install.sh
+
+sanitize: build
+	tools/sanitize.sh
 
 lint: build
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """Workloads on users' own systems, and what they are measured against."""
 
+import functools
 import math
 import time
 
@@ -30,6 +31,28 @@ def pendulum():
     twin = ps.make("Pendulum-v1")
     spaces = {"observation_space": twin.observation_space, "action_space": twin.action_space}
     return ps.System(step, reset, observe, state_size=2, noise_size=2, max_steps=200, **spaces)
+
+
+@functools.cache
+def wide(size, discrete):
+    """Many observations, for as little work as they can take."""
+
+    def reset(state, parameters, noise):
+        state[0] = noise[0]
+
+    def step(state, action, parameters, noise):
+        state[0] = 0.9 * state[0] + 0.1 * action[0]
+        return -(state[0] ** 2), False
+
+    def observe(state, parameters, observation):
+        for index in range(size):
+            observation[index] = state[0] * index
+
+    spaces = {
+        "observation_space": gymnasium.spaces.Box(-np.inf, np.inf, (size,)),
+        "action_space": gymnasium.spaces.Discrete(2) if discrete else gymnasium.spaces.Box(-1, 1, (1,)),
+    }
+    return ps.System(step, reset, observe, state_size=1, noise_size=1, max_steps=200, **spaces)
 
 
 def bare_mujoco(env_id, seed, seconds):

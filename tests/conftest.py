@@ -1,4 +1,7 @@
 import multiprocessing
+import resource
+import signal
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -22,3 +25,22 @@ def algorithm(request):
 )
 def step_algorithm(request):
     return Subject(request.param)
+
+
+@pytest.fixture
+def interrupt_after():
+    """Ctrl-C, after some seconds of processor time."""
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    yield lambda seconds: signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+    signal.signal(signal.SIGVTALRM, previous)
+
+
+@pytest.fixture
+def little_memory():
+    """Leaves the process 600 MB more than it has."""
+    earlier = resource.getrlimit(resource.RLIMIT_AS)
+    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_AS, (mapped + 600_000_000, earlier[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, earlier)

@@ -1,5 +1,7 @@
 """Small environments and helpers that many tests share."""
 
+import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -9,6 +11,7 @@ from html.parser import HTMLParser
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import SyncVectorEnv, VectorWrapper
 from safetensors import safe_open
 
 import policysearch as ps
@@ -69,6 +72,20 @@ def uneven(actions=None):
     )
 
 
+def vector(mode, wrapped, kind=SyncVectorEnv, actions=None):
+    envs = kind([lambda: uneven(actions)] * 3, autoreset_mode=mode)
+    return VectorWrapper(envs) if wrapped else envs
+
+
+def nested(order):
+    parts = {
+        "joint": box(2),
+        "mode": spaces.Tuple([spaces.Discrete(3, start=2), spaces.Dict(on=spaces.MultiBinary(2))]),
+        "grid": spaces.MultiDiscrete([[2, 3], [2, 2]]),
+    }
+    return spaces.Dict([(key, parts[key]) for key in order])
+
+
 class Rescaled(gymnasium.Wrapper):
     """The same task in other units."""
 
@@ -114,6 +131,12 @@ def randomized(policy, seed=0, scale=0.3):
     )
 
 
+def fuzz_sample(cases, count):
+    """A seeded choice. POLICYSEARCH_FUZZ multiplies the count."""
+    cases, count = list(cases), count * int(os.environ.get("POLICYSEARCH_FUZZ", 1))
+    return [cases[index] for index in np.random.default_rng(0).permutation(len(cases))[:count]]
+
+
 def run_python(code, timeout=60, **arguments):
     """Runs code in a new process, which must succeed, and returns what it printed."""
     command = [sys.executable, "-c", textwrap.dedent(code)]
@@ -122,12 +145,12 @@ def run_python(code, timeout=60, **arguments):
     return done.stdout.strip()
 
 
-SEARCHES = [name for name, cls in ps.algorithms.items() if issubclass(cls, ps.SearchAgent)]
-GUIDED = ["gps", "mdgps"]
-MODEL_BASED = ["modelbased", "pilco"]
-DISCRETE_ONLY = {"montecarlocontrol", "sarsa", "qlearning"}
-BOUNDED_ONLY = {"ddpg", "td3", "sac", *MODEL_BASED}
-CONTINUOUS_ONLY = BOUNDED_ONLY | {"copdac", *GUIDED}
+def derived_from(base):
+    return [name for name, cls in ps.algorithms.items() if issubclass(cls, base)]
+
+
+SEARCHES, MODEL_BASED = derived_from(ps.SearchAgent), derived_from(ps.ModelAgent)
+GUIDED = [name for name in derived_from(ps.EpisodeAgent) if name not in MODEL_BASED]
 
 
 class Subject:
@@ -136,8 +159,12 @@ class Subject:
     def __init__(self, name):
         self.name, self.cls = name, ps.algorithms[name]
         self.options = {row[0] for row in self.cls._algorithm.describe_options()}
-        self.task = "MountainCar-v0" if name in DISCRETE_ONLY else "Pendulum-v1"
-        self.actions = spaces.Discrete(2) if name in DISCRETE_ONLY else box(1)
+        discrete_only = not self.suits(box(1))
+        self.task = "MountainCar-v0" if discrete_only else "Pendulum-v1"
+        self.actions = spaces.Discrete(2) if discrete_only else box(1)
+
+    def known(self, options):
+        return {name: value for name, value in options.items() if name in self.options}
 
     def __call__(self, env=None, **options):
         light = {"hidden": (16, 16), "warmup_steps": 70, "iteration_steps": 100}
@@ -151,7 +178,7 @@ class Subject:
         if self.name in MODEL_BASED:
             light |= {"horizon": 8, "evaluations": 4, "restarts": 1, "basis": 7, "particles": 20}
             light |= {"max_steps": 7}
-        light = {name: value for name, value in light.items() if name in self.options}
+        light = self.known(light)
         if self.name in GUIDED and not isinstance(env, str):
             light["cost"] = ps.control.Quadratic(1, 1)
         if self.name in MODEL_BASED and not isinstance(env, str):
@@ -162,11 +189,17 @@ class Subject:
         return Scripted(action_space=self.actions, **script)
 
     def suits(self, actions):
-        if self.name in DISCRETE_ONLY:
-            return isinstance(actions, spaces.Discrete)
-        if not isinstance(actions, spaces.Box):
-            return self.name not in CONTINUOUS_ONLY
-        return self.name not in BOUNDED_ONLY or np.abs(actions.high.astype(float)).max() < 1e18
+        """Whether it takes such actions. A refusal must name an algorithm that does."""
+        try:
+            self(Scripted(action_space=actions))
+        except ValueError as error:
+            assert re.search(r"needs .*[Uu]se .*PPO", str(error))
+            return False
+        return True
+
+    @property
+    def needs_bounds(self):
+        return self.suits(box(1)) and not self.suits(box(1, -np.inf, np.inf))
 
 
 def feed(agent, steps, length):

@@ -17,8 +17,10 @@ template <class T>
 bool copy_if_holds(py::handle value, Index size, double* row) {
   if (!py::array_t<T, py::array::c_style>::check_(value)) return false;
   const auto array = py::reinterpret_borrow<py::array_t<T>>(value);
-  if (array.size() == size) std::copy_n(array.data(), size, row);
-  return array.size() == size;
+  if (array.size() != size || (array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0)
+    return false;
+  std::copy_n(array.data(), size, row);
+  return true;
 }
 
 template <class T>

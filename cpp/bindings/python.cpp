@@ -89,6 +89,8 @@ std::shared_ptr<py::object> hold(py::object object) {
 OptionValue to_option(const std::string& name, py::handle value) {
   const py::module_ numpy = py::module_::import("numpy");
   if (value.is_none()) return std::monostate();
+  if (py::isinstance<py::array>(value) && value.cast<py::array>().ndim() == 0)
+    return to_option(name, value.attr("item")());
   if (py::isinstance<py::bool_>(value) || py::isinstance(value, numpy.attr("bool_"))) {
     return value.cast<bool>();
   }

@@ -15,7 +15,8 @@ namespace policysearch::bindings {
 namespace py = pybind11;
 
 template <class T>
-using Array = py::array_t<T, py::array::c_style | py::array::forcecast>;
+using Array = py::array_t<T, py::array::c_style | py::array::forcecast |
+                                 py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
 
 // Converts anything array-like, or says that `name` is not.
 Array<double> numbers(py::handle value, std::string_view name);

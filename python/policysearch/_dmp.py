@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arguments import whole
+from ._arrays import numbers
 from ._environments import EnvLike, Task
 from ._policy import Policy
 from ._spaces import Space, to_core_pair
@@ -19,7 +20,7 @@ _basis_of = functools.lru_cache(maxsize=8)(_core.PrimitiveBasis)
 def _finite(
     name: str, values: ArrayLike, shape: tuple[int, ...] | None = None
 ) -> NDArray[np.float64]:
-    array = np.array(values, float)
+    array = numbers(name, values, 32)
     if shape is not None and array.size != np.prod(shape):
         raise ValueError(f"{name} must have shape {shape}, but has shape {array.shape}.")
     if not np.isfinite(array).all():

@@ -71,4 +71,4 @@ def _agent_in(
 ) -> Agent:
     with blaming(path):
         core = _core.Learner.from_state(state, task.problem, as_threads(threads))
-    return algorithms[core.algorithm.lower()]._of(core, task)
+        return algorithms[core.algorithm.lower()]._of(core, task)

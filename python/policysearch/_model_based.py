@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._agent import task_of
+from ._arrays import Doubles, numbers
 from ._environments import EnvLike, Task
 from ._files import PathLike
 from ._guided import EpisodeAgent, with_model
 from ._spaces import Space
-from .control._arrays import Doubles, numbers
 from .control._dynamics import DynamicsLike
 from .model import GP, LWBR, Regressor, Reward
 

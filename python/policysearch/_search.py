@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._agent import Agent, task_of
+from ._arrays import numbers
 from ._environments import EnvLike, Task
 from ._files import PathLike
 from ._remote_trials import on_executor
@@ -21,14 +22,9 @@ class Best(NamedTuple):
 
 
 def _vector(name: str, values: ArrayLike) -> list[float]:
-    try:
-        array = np.asarray(values, float)
-    except TypeError, ValueError:
-        raise ValueError(f"{name} must be a number or a list of them, but is {values!r}.") from None
-    if array.ndim > 1 or array.size == 0:
-        raise ValueError(
-            f"{name} must be a number or a flat list of them, but has shape {array.shape}."
-        )
+    array = numbers(name, values, 1)
+    if array.size == 0:
+        raise ValueError(f"{name} must be a number or a flat list of them, but is empty.")
     return np.atleast_1d(array).tolist()  # type: ignore[no-any-return]
 
 

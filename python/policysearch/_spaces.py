@@ -4,6 +4,7 @@ A layout is JSON that records how a space nests. The keys of a Dict are taken in
 the order in which they were written does not matter.
 """
 
+import contextlib
 import json
 import math
 from collections.abc import Callable, Iterator
@@ -98,9 +99,26 @@ def to_core_pair(observation_space: Space, action_space: Space) -> _core.Spaces:
     return _core.Spaces(to_core(observation_space), to_core(action_space))
 
 
+def _is_sound(layout: object) -> bool:
+    match layout:
+        case {"type": "Dict" | "Tuple", "parts": [*parts]}:
+            return all(_is_sound(part) for _, part in parts)
+        case {"type": str(name), "shape": [*shape], "dtype": str(dtype)} if len(layout) == 3:
+            is_shape = all(type(extent) is int and 0 <= extent < 2**31 for extent in shape)
+            return (
+                is_shape
+                and name in (kind.__name__ for kind in _ARRAYS)
+                and np.dtype(dtype).kind in "biuf"
+            )
+    return False
+
+
 def _layout_of(space: _core.Space) -> Layout:
     if space.layout:
-        return json.loads(space.layout)  # type: ignore[no-any-return]
+        with contextlib.suppress(TypeError, ValueError, RecursionError):  # it may come from a file
+            if _is_sound(layout := json.loads(space.layout)):
+                return layout  # type: ignore[no-any-return]
+        raise ValueError("the layout of a space in it is damaged. Use another copy.")
     size = len(space.low)
     if not space.has_categories:
         return {"type": "Box", "shape": [size], "dtype": "float32"}
@@ -168,7 +186,7 @@ def _array_space(layout: Layout, bounds: NDArray[Any]) -> Space:
     if layout["type"] == "Box":
         return spaces.Box(low, high, dtype=layout["dtype"])
     if layout["type"] == "Discrete":
-        return spaces.Discrete(int(high) - int(low) + 1, start=int(low))
+        return spaces.Discrete(int(high) - int(low) + 1, start=int(low), dtype=layout["dtype"])
     if layout["type"] == "MultiDiscrete":
         return spaces.MultiDiscrete(high - low + 1, dtype=layout["dtype"], start=low)
     return spaces.MultiBinary(low.size if low.ndim == 1 else low.shape)

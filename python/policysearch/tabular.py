@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arguments import as_seed
+from ._arrays import numbers
 from ._environments import Env, EnvLike, NativeProblem, Task, make_by_id
 from ._evaluation import warn_of_cap
 from ._policy import Policy
@@ -28,7 +29,7 @@ def _probabilities(pi: ArrayLike | Policy, states: int, actions: int) -> NDArray
     """A (states, actions) table, from one, from an action for each state, or from a Policy."""
     if isinstance(pi, Policy):
         return pi.probabilities(_labels(pi.observation_space))
-    table = np.asarray(pi, float)
+    table = numbers("The policy", pi, 2)
     if table.shape == (states,) and np.isin(table, range(actions)).all():
         return np.array(table[:, None] == np.arange(actions), np.float64)
     if table.shape != (states, actions):

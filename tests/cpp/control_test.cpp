@@ -19,7 +19,7 @@ void* operator new(std::size_t size) {
   return operator new(size, std::align_val_t{alignof(std::max_align_t)});
 }
 void* operator new(std::size_t size, std::align_val_t alignment) {
-  ++allocations;
+  allocations.fetch_add(1, std::memory_order_relaxed);  // any other order would hide races
   const auto multiple = static_cast<std::size_t>(alignment);
   return std::aligned_alloc(multiple, (size / multiple + 1) * multiple);
 }

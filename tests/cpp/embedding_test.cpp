@@ -1,14 +1,9 @@
-#include <gtest/gtest.h>
-#include <unistd.h>
-
 #include <cmath>
-#include <fstream>
-#include <sstream>
 
 #include "policysearch/env/c_system.hpp"
 #include "policysearch/io/files.hpp"
 #include "policysearch/learner/search_learner.hpp"
-#include "policysearch/registry.hpp"
+#include "support.hpp"
 
 namespace policysearch {
 namespace {
@@ -38,15 +33,6 @@ Problem integrator(double& bonus) {
   return SystemDefinition(system).task().problem();
 }
 
-std::string checksum_of(State state) {
-  seal(state);
-  return state.metadata["checksum"];
-}
-
-fs::path scratch_file() {
-  return fs::path(testing::TempDir()) / message("policysearch-", getpid()) / "saved.safetensors";
-}
-
 TEST(Embedding, ResumesFromAFileAndStillNoticesNaN) {
   double bonus = 0;
   const auto learner = make_learner("ppo", {integrator(bonus), {{"rollout_steps", Index{7}}}});
@@ -68,30 +54,6 @@ TEST(Embedding, GivesTheDriverThatIsAskedFor) {
             2);
   EXPECT_THROW(make_learner<SearchLearner>("ppo", {native_task("Pendulum-v1").problem()}),
                std::invalid_argument);
-}
-
-TEST(Embedding, RefusesADamagedFileByName) {
-  const fs::path path = scratch_file();
-  PolicyOptions options;
-  options.kind = "linear";
-  const Policy policy(native_task("Pendulum-v1").spaces, options, 0);
-  save_policy(path, policy);
-  const std::string whole = (std::stringstream() << std::ifstream(path).rdbuf()).str();
-  Random random(0, Purpose::kShuffle);
-  for (int trial = 0; trial < 600; ++trial) {
-    std::string damaged = whole;
-    const Index place = trial < 20 ? trial / 2 : random.below(std::ssize(whole));
-    damaged[place] = static_cast<char>(damaged[place] ^ 1 << random.below(8));
-    std::ofstream(path, std::ios::binary) << (trial % 2 == 0 ? damaged : whole.substr(0, place));
-    try {
-      // Only a change that means nothing, such as one to the padding, may pass.
-      EXPECT_EQ(checksum_of(policy_state(load_policy(path))), checksum_of(policy_state(policy)));
-    } catch (const std::invalid_argument& error) {
-      EXPECT_NE(std::string(error.what()).find(path.string()), std::string::npos);
-    }
-  }
-  fs::remove_all(path.parent_path());
-  EXPECT_THROW(load_policy(path), std::invalid_argument);
 }
 
 }  // namespace

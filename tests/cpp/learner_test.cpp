@@ -4,7 +4,7 @@
 #include "policysearch/base/interrupt.hpp"
 #include "policysearch/env/native.hpp"
 #include "policysearch/experience/evaluation.hpp"
-#include "policysearch/registry.hpp"
+#include "support.hpp"
 
 namespace policysearch {
 namespace {
@@ -55,22 +55,34 @@ TEST(Learner, NamesABadOption) {
 
 TEST(Learner, KeepsItsStateWhenARestoreFails) {
   for (const Algorithm& algorithm : algorithms()) {
-    const bool chooses = algorithm.name == "MonteCarloControl" || algorithm.name == "SARSA" ||
-                         algorithm.name == "QLearning";
-    const auto learner = make_learner(
-        algorithm.name, {native_task(chooses ? "MountainCar-v0" : "Pendulum-v1").problem()});
+    const auto learner = on_a_task(algorithm);
     const State first = learner->state();
     learner->iterate();
-    State before = learner->state();
+    const State before = learner->state();
     for (const auto& [name, tensor] : first.tensors) {
       State incomplete = first;
       incomplete.tensors.erase(name);
       EXPECT_THROW(learner->restore(incomplete), std::invalid_argument) << name;
     }
-    State after = learner->state();
-    seal(before);
-    seal(after);
-    EXPECT_EQ(after.metadata, before.metadata) << algorithm.name;
+    EXPECT_EQ(checksum_of(learner->state()), checksum_of(before)) << algorithm.name;
+  }
+}
+
+// These sizes make every family share its work out, which the thread sanitizer then watches.
+TEST(Learner, GivesTheSameBitsOnAnyNumberOfThreads) {
+  const Options options{
+      {"num_envs", Index{70}},    {"rollout_steps", Index{60}},  {"batch_size", Index{1100}},
+      {"epochs", Index{2}},       {"warmup_steps", Index{70}},   {"iteration_steps", Index{140}},
+      {"updates_per_step", 0.05}, {"population", Index{70}},     {"evaluations", Index{3}},
+      {"restarts", Index{1}},     {"supervised_steps", Index{9}}};
+  for (const Algorithm& algorithm : algorithms()) {
+    const auto learned = [&](int threads) {
+      const auto learner = on_a_task(algorithm, options, threads);
+      learner->iterate();
+      learner->iterate();
+      return checksum_of(learner->state());
+    };
+    EXPECT_EQ(learned(3), learned(1)) << algorithm.name;
   }
 }
 

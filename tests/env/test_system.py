@@ -14,7 +14,7 @@ from scipy import stats
 
 import policysearch as ps
 from policysearch.cli import main
-from support import DISCRETE_ONLY, bits, box
+from support import bits, box
 
 PLANT = Path(__file__).parents[2] / "examples" / "own_system" / "plant.c"
 SOUND, RAISES, OVERRUNS, HIDDEN_NAN, NAN_REWARD, BAD_RESET, BAD_SENSOR = range(7)
@@ -138,7 +138,7 @@ def test_noise_is_normal_and_parameters_are_uniform_and_last_an_episode():
 
 
 def test_every_algorithm_repeats_on_any_threads_and_resumes(algorithm, build, tmp_path):
-    system = ps.System.from_library(build(*[DISCRETE] * (algorithm.name in DISCRETE_ONLY)))
+    system = ps.System.from_library(build(*[DISCRETE] * (not algorithm.suits(box(1)))))
     options = {"num_envs": 35} if algorithm.name in ("ppo", "pgpe") else {}
     whole, broken = (algorithm(system, threads=threads, **options) for threads in (1, 7))
     whole.learn(iterations=2)

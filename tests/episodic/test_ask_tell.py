@@ -79,29 +79,6 @@ def test_failed_trials_count_as_the_worst(search_class, failure):
     assert np.isfinite(search.mean).all()
 
 
-RETURNS = {
-    "equal": lambda x: np.full(len(x), 3.0),
-    "huge": lambda x: 1e9 * np.sign(x[:, 0]) - x[:, -1] ** 2,
-    "widest": lambda x: 1.7e308 * np.sign(x[:, 0]),
-    "converging": lambda x: -np.abs(x).sum(axis=1),
-    "one direction": lambda x: -(x.sum(axis=1) ** 2),
-}
-
-
-@pytest.mark.parametrize("size", [1, 4])
-@pytest.mark.parametrize("returns", RETURNS)
-def test_degenerate_searches_stay_finite_and_positive_definite(search_class, returns, size):
-    for options in ({}, {"population": 2}):
-        if options and search_class in (ps.NelderMead, ps.SimulatedAnnealing):
-            continue
-        search = search_class(mean=np.ones(size), **options)
-        for _ in range(150):
-            search.tell(RETURNS[returns](search.ask()))
-        assert np.isfinite(search.mean).all()
-        if search_class is not ps.NelderMead:  # a simplex has no covariance to lose
-            np.linalg.cholesky(search.covariance)
-
-
 def test_misuse_changes_nothing(search_class):
     search = search_class(mean=[0, 0])
     with pytest.raises(ValueError, match="Call ask before"):

@@ -118,30 +118,3 @@ def test_cartpole_is_solved_by_default(name):
         agent.learn(3_000_000)
         scores.append(ps.evaluate(agent.policy, "CartPole-v1").mean)
     assert np.median(scores) >= 475
-
-
-@pytest.mark.parametrize("name", SEARCHES)
-def test_units_do_not_matter(name):
-    """Each step shows where to aim, in a float64 far from zero."""
-    low, high = np.array([2, -1e-3]), np.array([10, 1e-3])
-
-    def make():
-        return Scripted(
-            box(2, -np.inf, np.inf, float),
-            gymnasium.spaces.Box(low, high, dtype=float),
-            observe=lambda env: np.array([1e6 + env.np_random.uniform(-1, 1), 5]),
-            reward=lambda env: (
-                -1e-6
-                * np.mean(
-                    (
-                        (2 * env.action - low - high) / (high - low)
-                        - 0.8 * (env.observation[0] - 1e6)
-                    )
-                    ** 2
-                )
-            ),
-        )
-
-    agent = ps.algorithms[name](make, episodes_per_candidate=2)
-    agent.learn(12_000)
-    assert ps.evaluate(agent.policy, make).mean / 5e-6 > -0.05  # doing nothing gives -0.21

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 import policysearch as ps
 from policysearch._spaces import unflatten
 from policysearch.cli import main
-from support import Rescaled, box, randomized
+from support import Rescaled, Subject, box, randomized
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Wdouble-promotion"]
 CORTEX_M4 = ["-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]
@@ -38,6 +38,11 @@ def learned(algorithm, env, scale=None, **options):
     agent = algorithm(env, **options)
     agent.learn(iterations=1)
     return agent.policy if scale is None else randomized(agent.policy, scale=scale)
+
+
+def from_algorithm(name):
+    algorithm = Subject(name)
+    return learned(algorithm, algorithm.task, 0.1)
 
 
 def bounded(kind):
@@ -68,6 +73,7 @@ POLICIES = {
     "dmp": lambda: made(box(2), UNEVEN, "dmp", duration=12),
     "plan": planned,
     **{f"bounded-{kind}": functools.partial(bounded, kind) for kind in ("linear", "rbf", "mlp")},
+    **{name: functools.partial(from_algorithm, name) for name in ps.algorithms},
 }
 
 

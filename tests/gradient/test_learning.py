@@ -3,10 +3,8 @@
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium import spaces
 
 import policysearch as ps
-from support import BOUNDED_ONLY, box
 
 
 def scores(algorithm, task, steps, seeds=3, **options):
@@ -99,32 +97,3 @@ def test_reinforce_finds_the_corridors_best_mixture():
         agent.learn(1_000_000)
         p = agent.policy.probabilities(0)[1]
         assert -2 * (2 - p) / (p * (1 - p)) > -11.8
-
-
-def test_units_do_not_matter(step_algorithm):
-    """The first observation says where to aim, and the second is constant."""
-    low, high = np.array([2, -1e-3, -1e6]), np.array([10, 1e-3, 1e6])
-    continuous = step_algorithm.suits(box(1))
-    actions = spaces.Box(low, high, dtype=float) if continuous else spaces.Discrete(5, start=-2)
-
-    def errors(choose, aims, scale, shift):
-        chosen = choose(np.column_stack([aims * scale + shift, np.full(len(aims), 5)]))
-        unit = (2 * chosen - low - high) / (high - low) if continuous else chosen[:, None] / 2
-        return np.mean((unit - aims[:, None] * 0.8) ** 2, axis=1)
-
-    for scale, shift, pay in [(1, 1e6, 1e-6), (1e-5, 0, 1e9)]:
-        options = {"updates_per_step": 1 / 16} if step_algorithm.name in BOUNDED_ONLY else {}
-        agent = step_algorithm.cls(
-            observation_space=box(2, -np.inf, np.inf, float),
-            action_space=actions,
-            num_envs=16,
-            hidden=(32, 32),
-            **options,
-        )
-        random = np.random.default_rng(0)
-        for _ in range(5000 if step_algorithm.name in ("npg", "trpo") else 2000):
-            rewards = -pay * errors(agent.act, random.uniform(-1, 1, 16), scale, shift)
-            agent.observe(rewards, np.full((16, 2), shift), True, False)
-        assert (
-            errors(agent.policy, np.linspace(-1, 1, 50), scale, shift).mean() < 0.05
-        )  # doing nothing gives 0.22

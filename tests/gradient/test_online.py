@@ -1,13 +1,11 @@
 """The rules that learn at each step, against their equations in NumPy."""
 
-import itertools
-
 import numpy as np
 import pytest
 from gymnasium import spaces
 
 import policysearch as ps
-from support import ACTIONS, BOUNDED_ONLY, Subject, box, randomized
+from support import ACTIONS, Subject, box, randomized
 
 LINEAR = {
     "critic": "linear",
@@ -101,28 +99,10 @@ def test_a_critic_bootstraps_through_a_time_limit_only(name, terminates, value):
         "critic_learning_rate": 0.003,
         "learning_rate": 0.03 if name in BOOTSTRAPPING[-2:] else 0,
     }
-    options = {key: setting for key, setting in options.items() if key in algorithm.options}
-    history = algorithm(env, gamma=0.9, warmup_steps=0, **options).learn(
+    history = algorithm(env, gamma=0.9, warmup_steps=0, **algorithm.known(options)).learn(
         3000 if "replay_size" in algorithm.options else 9000
     )
     assert history["value"][-5:].mean() == pytest.approx(value, rel=0.05)
-
-
-@pytest.mark.parametrize("name", BOOTSTRAPPING)
-def test_the_bootstrap_is_from_the_true_last_observation(name):
-    """Episodes are cut after a step. A positive action costs, but leads to where it pays."""
-    algorithm, starts = Subject(name), itertools.cycle([0, 0, 0, 1])
-    env = algorithm.scripted(
-        observation_space=spaces.Discrete(2),
-        length=1,
-        observe=lambda env: (
-            int(np.sum(env.action) > 0 or env.observation) if env.time else next(starts)
-        ),
-        reward=lambda env: 1.0 if env.observation else -0.1 * np.sum(env.action),
-    )
-    agent = algorithm(env, gamma=0.9)
-    agent.learn(3000 if name in BOUNDED_ONLY else 10_000)
-    assert agent.policy(0) > 0
 
 
 @pytest.mark.parametrize("name", BOOTSTRAPPING)

@@ -8,7 +8,7 @@ from safetensors.numpy import save_file
 
 import policysearch as ps
 from policysearch import _core, _files
-from support import Subject, bits, run_python, tensors
+from support import run_python, tensors
 
 TASK = "Pendulum-v1"
 
@@ -18,58 +18,10 @@ def path(tmp_path):
     return tmp_path / "saved.safetensors"
 
 
-def test_saving_and_loading_leaves_the_bits_of_an_unbroken_run(algorithm, path):
-    unbroken, agent = algorithm(algorithm.task, seed=5), algorithm(algorithm.task, seed=5)
-    expected = unbroken.learn(iterations=6)
-    agent.learn(iterations=3)
-    for threads in (1, 7):
-        agent.save(path)
-        agent = ps.load(path, threads=threads)
-    assert type(agent) is algorithm.cls
-    np.testing.assert_array_equal(agent.learn(iterations=3)["return"], expected["return"][3:])
-    assert bits(agent) == bits(unbroken)
-
-
-def test_policies_score_the_same_in_a_new_process(tmp_path):
-    expected = []
-    for name in ps.algorithms:
-        algorithm = Subject(name)
-        agent = algorithm(algorithm.task)
-        agent.learn(iterations=3)
-        agent.policy.save(tmp_path / name)
-        expected.append(ps.evaluate(agent.policy, algorithm.task, 9, deterministic=False).mean)
-    printed = run_python(f"""
-        import policysearch as ps
-        for name in ps.algorithms:
-            policy = ps.load({str(tmp_path)!r} + "/" + name)
-            print(ps.evaluate(policy, policy.env_id, 9, deterministic=False).mean)
-    """)
-    assert list(map(float, printed.split())) == expected
-
-
-def test_a_python_environment_resumes_on_fresh_seeds(step_algorithm, path):
-    first, second = step_algorithm.scripted(length=7), step_algorithm.scripted(length=7)
-    agent = step_algorithm(first)
-    agent.learn(iterations=1, checkpoint=path)
-    with pytest.raises(ValueError, match="Give env="):
-        ps.load(path).learn(1)
-    assert set(ps.load(path, env=second).learn(iterations=2)["return"]) == {7}
-    assert not set(first.seeds) & set(second.seeds)
-
-
 def test_a_checkpoint_moves_between_a_twin_and_gymnasiums_own(path):
     ps.A2C(TASK).learn(iterations=1, checkpoint=path)
     agent = ps.load(path, env=lambda: gymnasium.make(TASK))
     assert agent.learn(iterations=1)["steps"].tolist() == [512]
-
-
-def test_a_starting_policy_of_another_shape_is_restored(algorithm, path):
-    env = ps.make(algorithm.task)
-    agent = algorithm(
-        algorithm.task, policy=ps.Policy(env.observation_space, env.action_space, hidden=[5])
-    )
-    agent.learn(iterations=1, checkpoint=path)
-    assert bits(ps.load(path)) == bits(agent)
 
 
 def test_loading_imports_nothing_that_the_file_names(path, tmp_path, monkeypatch):

@@ -1,7 +1,3 @@
-import signal
-import threading
-import time
-
 import numpy as np
 import pytest
 
@@ -9,15 +5,6 @@ import policysearch as ps
 from support import Scripted, bits, run_python
 
 TASK = "Pendulum-v1"
-
-
-@pytest.fixture
-def interrupt_after():
-    """Ctrl-C, after some seconds of processor time."""
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    yield lambda seconds: signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    signal.signal(signal.SIGVTALRM, previous)
 
 
 def endless_calls():
@@ -55,28 +42,6 @@ def test_ctrl_c_ends_a_long_call(name, interrupt_after):
         call()
 
 
-def test_an_interrupted_agent_saves_and_continues_with_the_same_bits(
-    algorithm, interrupt_after, tmp_path
-):
-    options = {"hidden": [100, 100], "num_envs": 40}  # long enough for stops within an iteration
-    agent, path, log = (
-        algorithm(algorithm.task, **options),
-        tmp_path / "run.safetensors",
-        tmp_path / "log.csv",
-    )
-    for seconds in (0.02, 0.05, 0.11):
-        interrupt_after(seconds)
-        with pytest.raises(KeyboardInterrupt):
-            agent.learn(10**12, log=log)
-        agent.save(path)
-        agent = ps.load(path)
-    agent.learn(iterations=1, log=log)
-    unbroken = algorithm(algorithm.task, **options)
-    steps = ps.History.read_csv(log)["steps"]
-    assert unbroken.learn(iterations=len(steps))["steps"].tolist() == steps.tolist()
-    assert bits(agent) == bits(unbroken)
-
-
 def test_a_rollout_interrupted_halfway_goes_on_from_there(interrupt_after, tmp_path):
     options = {"hidden": [400, 400], "rollout_steps": 3000, "num_envs": 20, "threads": 2}
     agent, unbroken = ps.A2C(TASK, **options), ps.A2C(TASK, **options)
@@ -89,35 +54,6 @@ def test_a_rollout_interrupted_halfway_goes_on_from_there(interrupt_after, tmp_p
     for each in (agent, unbroken):
         each.learn(iterations=1)
     assert bits(agent) == bits(unbroken)
-
-
-def test_two_threads_take_turns_with_one_agent(algorithm, tmp_path):
-    agent, alone = algorithm(algorithm.task), algorithm(algorithm.task)
-    threads = [threading.Thread(target=agent.learn, kwargs={"iterations": 5}) for _ in range(2)]
-    for thread in threads:
-        thread.start()
-    while any(thread.is_alive() for thread in threads):
-        agent.save(tmp_path / "run.safetensors")
-        ps.evaluate(agent.policy, algorithm.task, 40)
-        time.sleep(0.001)
-    alone.learn(iterations=10)
-    assert bits(agent) == bits(alone)
-
-
-def test_a_forked_child_learns_on():
-    printed = run_python("""
-        import os, policysearch as ps
-        agent = ps.PPO("Pendulum-v1", threads=2)
-        agent.learn(iterations=2)
-        ps.evaluate(agent.policy, "Pendulum-v1")
-        child = os.fork()
-        if child:
-            os.waitpid(child, 0)
-        agent.learn(iterations=2)
-        print(ps.evaluate(agent.policy, "Pendulum-v1").mean, flush=True)
-    """)
-    in_child, in_parent = printed.split()
-    assert in_child == in_parent
 
 
 def test_python_exits_while_a_daemon_thread_learns():

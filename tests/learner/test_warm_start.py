@@ -5,7 +5,7 @@ import pytest
 from gymnasium import spaces
 
 import policysearch as ps
-from support import DISCRETE_ONLY, MODEL_BASED, SEARCHES, bits, box
+from support import MODEL_BASED, SEARCHES, bits, box
 
 
 def swing_up(observation):
@@ -79,7 +79,7 @@ def test_a_record_resets_its_controller_and_keeps_the_undisturbed_action():
 
 
 def test_every_learner_goes_on_from_a_clone_without_destroying_it(algorithm):
-    discrete = algorithm.name in DISCRETE_ONLY
+    discrete = not algorithm.suits(box(1))
     task = "CartPole-v1" if discrete else "Pendulum-v1"
     start = clone(task, "tiles" if discrete else "mlp")
     small = {"hidden": (32, 32), "batch_size": 32} if "tau" in algorithm.options else {}

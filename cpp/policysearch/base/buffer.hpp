@@ -5,6 +5,7 @@
 #include <new>
 #include <vector>
 
+#include "policysearch/base/interrupt.hpp"
 #include "policysearch/base/machine.hpp"
 #include "policysearch/base/view.hpp"
 
@@ -73,8 +74,16 @@ class Table {
   }
 
  private:
+  // Touching gigabytes takes seconds, so it is done in pieces.
   [[gnu::noinline]] void grow(Index size) {
-    values_.resize(std::max(size, std::ssize(values_) * 3 / 2));
+    constexpr Index kPiece = 1 << 24;
+    size = std::max(size, std::ssize(values_) * 3 / 2);
+    values_.reserve(size);
+    while (std::ssize(values_) + kPiece < size) {
+      values_.resize(values_.size() + kPiece);
+      poll_interrupt();
+    }
+    values_.resize(size);
   }
 
   Buffer<T> values_;

@@ -9,6 +9,8 @@
 namespace policysearch {
 namespace {
 
+constexpr Index kLargestPopulation = 1'000'000'000;
+
 // Element i depends on the seed, the draw and i alone.
 void fill_normal(std::uint64_t seed, Index draw, Range part, double* values) {
   using namespace simd;
@@ -30,7 +32,7 @@ void fill_normal(std::uint64_t seed, Index draw, Range part, double* values) {
 }  // namespace
 
 void DistributionOptions::declare(OptionTable& table) {
-  table.add("population", &population, {2, 1e9},
+  table.add("population", &population, {2, kLargestPopulation},
             "Candidates in a generation. By default it follows the number of parameters.");
   table.add_choice(
       "covariance", &covariance, {"auto", "isotropic", "diagonal", "full"},
@@ -126,8 +128,8 @@ void DistributionRule::persist(const Archive& archive) {
   archive.value("draws", draws_);
   archive.growing("z", z_);
   archive.growing("candidates", candidates_);
-  archive.require(population_ >= 2 && z_.rows() == candidates_.rows() / (mirrored_ ? 2 : 1),
-                  "candidates");
+  archive.require(population_ >= 2 && population_ <= kLargestPopulation, "population");
+  archive.require(z_.rows() == candidates_.rows() / (mirrored_ ? 2 : 1), "candidates");
 }
 
 std::vector<double> pair_differences(std::span<const double> scores) {

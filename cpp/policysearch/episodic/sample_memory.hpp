@@ -1,6 +1,8 @@
 // The latest candidates with their returns, for rules that learn from more than one generation.
 #pragma once
 
+#include <cmath>
+
 #include "policysearch/episodic/distribution_rule.hpp"
 
 namespace policysearch {
@@ -30,7 +32,8 @@ class SampleMemory {
   void persist(const Archive& archive) {
     archive.growing("memory.points", points_);
     archive.growing("memory.returns", returns_);
-    archive.require(points_.rows() == std::ssize(returns_), "memory.returns");
+    const bool ranked = std::ranges::all_of(returns_, [](double x) { return x < HUGE_VAL; });
+    archive.require(ranked && points_.rows() == std::ssize(returns_), "memory.returns");
   }
 
  private:

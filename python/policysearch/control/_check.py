@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import Doubles
+from .._arrays import Doubles
 from ._costs import Cost
 from ._dynamics import Dynamics, DynamicsLike, as_dynamics
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
+from .._arrays import Doubles, numbers, shaped, weights
 from .._environments import EnvLike
-from ._arrays import Doubles, numbers, shaped, weights
 from ._dynamics import PointFunction, TaskDynamics, dynamics, require_function
 
 type StateFunction = Callable[[Doubles], Any]

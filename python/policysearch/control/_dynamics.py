@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._arguments import optional_count
+from .._arrays import Doubles, numbers, shaped, system
 from .._environments import EnvLike, NativeProblem
 from .._mujoco import TWINS
 from .._native import TASKS, NativeEnv, NativeVectorEnv, native_task
-from ._arrays import Doubles, numbers, shaped, system
 
 type PointFunction = Callable[[Doubles, Doubles], Any]
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._arguments import optional_count
-from ._arrays import Doubles, numbers, shaped, system, weights
+from .._arrays import Doubles, numbers, shaped, system, weights
 
 
 @dataclass(frozen=True)

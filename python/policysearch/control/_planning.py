@@ -9,9 +9,9 @@ lazy from matplotlib.figure import Figure
 
 from .. import _core
 from .._arguments import whole
+from .._arrays import Doubles, numbers, shaped
 from .._files import PathLike
 from .._policy import Policy
-from ._arrays import Doubles, numbers, shaped
 from ._costs import Cost, CostLike, Quadratic, as_cost, reward_cost
 from ._dynamics import Dynamics, DynamicsLike, TaskDynamics, as_dynamics
 lazy from .. import _html

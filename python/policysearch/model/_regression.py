@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._arguments import optional_count
-from ..control._arrays import Doubles, numbers
+from .._arrays import Doubles, numbers
 
 
 def _logs(name: str, value: ArrayLike | None, most_axes: int, *, zero: bool = False) -> Doubles:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from ..control._arrays import Doubles, numbers
+from .._arrays import Doubles, numbers
 
 
 def _finite(name: str, value: ArrayLike, most_axes: int) -> Doubles:

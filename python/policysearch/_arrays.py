@@ -9,8 +9,10 @@ type Doubles = NDArray[np.float64]
 def numbers(name: str, value: ArrayLike, most_axes: int) -> Doubles:
     """A copy."""
     try:
+        if np.iscomplexobj(value):
+            raise TypeError("it is complex")
         array = np.array(value, dtype=np.float64)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must be a regular array of numbers: {error}") from None
     if array.ndim > most_axes:
         raise ValueError(f"{name} must have at most {most_axes} axes, but has shape {array.shape}.")

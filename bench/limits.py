@@ -1,0 +1,81 @@
+"""What this machine can do at best, and how much of it an algorithm needs."""
+
+import functools
+import itertools
+import math
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+# These two hold OpenBLAS to an older processor's kernels.
+FREE_BLAS = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+PRODUCT = """import timeit, numpy
+a = numpy.ones((2048, 2048), "f4")
+print(2048**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=12)))"""
+
+
+def least_seconds(call, seconds):
+    least, deadline = math.inf, time.perf_counter() + seconds
+    while (start := time.perf_counter()) < deadline:
+        call()
+        least = min(least, time.perf_counter() - start)
+    return least
+
+
+@functools.cache
+def peak():
+    """Multiply-adds a second in single precision, as OpenBLAS does them on all cores."""
+    return float(subprocess.check_output([sys.executable, "-c", PRODUCT], env=FREE_BLAS))
+
+
+@functools.cache
+def bandwidth():
+    """Bytes read and written a second, by copies on two threads that no cache holds."""
+    sources, targets = np.ones((2, 2, 20_000_000))
+    with ThreadPoolExecutor(2) as pool:
+        seconds = least_seconds(lambda: list(pool.map(np.copyto, targets, sources)), 0.5)
+    return 2 * sources.nbytes / seconds
+
+
+def multiply_adds(inputs, hidden, outputs=1):
+    return sum(a * b for a, b in itertools.pairwise([inputs, *hidden, outputs]))
+
+
+def passes(name, options):
+    """Forward passes through a network of the policy's size that a step needs.
+
+    A gradient by the weights counts as three, and one by the inputs alone as two.
+    """
+    replayed = options.get("batch_size", 0) * options.get("updates_per_step", 0)
+    epochs = 3 * options.get("epochs", 0)
+    natural = 5 + epochs + 4 * options.get("cg_iterations", 0)
+    return {
+        "reinforce": 8,
+        "a2c": 8,
+        "actorcritic": 8,
+        "ppo": 2 + 2 * epochs,
+        "steprwr": 2 + 2 * epochs,
+        "npg": natural,
+        "trpo": natural + 1,
+        "enac": 4,
+        "copdac": 8,
+        "replayactorcritic": 1 + 7 * replayed,
+        "ddpg": 1 + 10 * replayed,
+        "td3": 1 + 11.5 * replayed,
+        "sac": 1 + 16 * replayed,
+        "montecarlocontrol": 4,
+        "sarsa": 5,
+        "qlearning": 5,
+    }.get(name, 1)  # a search only acts
+
+
+def most_steps(name, agent):
+    """Steps a second, if its networks ran at the peak and all else were free."""
+    options = agent.options
+    hidden = options["hidden"] if options["policy"] == "mlp" else ()
+    size = multiply_adds(agent.observation_space.shape[0], hidden)
+    return peak() / (size * passes(name, options))

@@ -1,0 +1,129 @@
+"""Files that are changed and then sealed again, so that only their contents can give them away."""
+
+import contextlib
+import re
+
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+import policysearch as ps
+from policysearch import _core
+from support import Subject, fuzz_sample
+
+WORDS = ["", "0", "-1", "1", "7", "1e300", "nan", "1000000", "9223372036854775807", "true", "null"]
+WORDS += [
+    "[]",
+    "{}",
+    '"x"',
+    "linear",
+    "rbf",
+    "tiles",
+    "mlp",
+    "dmp",
+    "policy",
+    "search",
+    "SAC",
+    "é\0",
+]
+
+
+def changed_tensors(array):
+    if array.dtype.kind == "f":
+        values = [0, -1, 0.5, 3, 1e9, -1e30, np.finfo(array.dtype).max, np.inf, np.nan]
+    else:
+        ends = np.iinfo(array.dtype)
+        values = [0, 1, 3, 100, ends.max // 2, ends.max] + [-1, ends.min] * (ends.min < 0)
+    for value in values:
+        yield f"full of {value}", np.full_like(array, value)
+        if array.size > 1:
+            (last := array.copy()).flat[-1] = value
+            yield f"ending in {value}", last
+    if array.ndim:
+        yield from [("empty", array[:0]), ("shorter", array[:-1]), ("of one row", array[:1])]
+        yield "twice as long", np.concatenate([array, array])
+
+
+def changed_texts(text):
+    yield from WORDS
+    for part in list(re.finditer(r'"[^"]*"|[\d.]+', text))[: 12 * (text[:1] in "[{")]:
+        yield from (text[: part.start()] + word + text[part.end() :] for word in WORDS[1:14])
+
+
+def forgeries(state):
+    """Each has a description, and the tensors and metadata that differ."""
+    for name, array in state.tensors.items():
+        for how, other in changed_tensors(np.array(array)):
+            yield f"{name} {how}", {name: other}, {}
+    for name, text in state.metadata.items():
+        yield from ((f"{name} = {other!r}", {}, {name: other}) for other in changed_texts(text))
+
+
+def use(path, task):
+    loaded = ps.load(path)
+    if isinstance(loaded, ps.Policy):
+        ps.evaluate(loaded, task, 2, deterministic=False, threads=1)
+        loaded.export(path.with_suffix(".h"))
+    elif task is None:
+        loaded.tell(loaded.ask().sum(1))
+    else:
+        ps.evaluate(loaded.policy, task, 2, threads=1)
+        loaded.learn(iterations=2)
+
+
+def survive(state, forgery, task, path, interrupt_after):
+    """It may work or be refused. A forged budget may take long, but must heed Ctrl-C."""
+    _, tensors, metadata = forgery
+    forged = _core.State(state.tensors | tensors, state.metadata | metadata)
+    forged.seal()
+    save_file(forged.tensors, path, forged.metadata)
+    with contextlib.suppress(ValueError, ps.NumericalError, RuntimeWarning, KeyboardInterrupt):
+        interrupt_after(0.2)
+        try:
+            use(path, task)
+        finally:
+            interrupt_after(0)
+
+
+def checkpoint(name):
+    algorithm = Subject(name)
+    small = {"rollout_steps": 9, "episodes_per_update": 2, "num_envs": 3, "threads": 1}
+    agent = algorithm(algorithm.task, **algorithm.known(small))
+    agent.learn(iterations=2)
+    return agent._core.state(), algorithm.task
+
+
+def search(name):
+    agent = ps.algorithms[name](mean=np.ones(3), bounds=(-5, 5), threads=1)
+    agent.tell(agent.ask().sum(1))
+    agent.ask()
+    return agent._core.state(), None
+
+
+def policy(kind):
+    task = "MountainCar-v0" if kind == "tiles" else "Pendulum-v1"
+    env = ps.make(task)
+    if kind == "plan":
+        made = ps.control.ddp(task, None, [1, 0], horizon=5).to_policy()
+    elif kind == "bounded":
+        made = Subject("pilco")(task).policy
+    else:
+        sizes = {"duration": 9} if kind == "dmp" else {"hidden": (5,)}
+        made = ps.Policy(env.observation_space, env.action_space, kind, **sizes)
+    return made._core.state(), task
+
+
+SOURCES = [
+    *((checkpoint, name) for name in ps.algorithms),
+    *((search, name) for name, cls in ps.algorithms.items() if issubclass(cls, ps.SearchAgent)),
+    *((policy, kind) for kind in ("linear", "rbf", "tiles", "mlp", "dmp", "plan", "bounded")),
+]
+
+
+@pytest.mark.parametrize(("make", "name"), SOURCES)
+def test_a_forged_file_works_or_is_refused(make, name, tmp_path, interrupt_after, little_memory):
+    state, task = make(name)
+    state.metadata |= {"env": task} if task else {}
+    for forgery in fuzz_sample(forgeries(state), 20):
+        print(forgery[0])  # the last line names the one to blame
+        survive(state, forgery, task, tmp_path / "forged.safetensors", interrupt_after)
