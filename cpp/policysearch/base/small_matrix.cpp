@@ -18,21 +18,34 @@ constexpr auto block_table(std::index_sequence<kShapes...> /*shapes*/) {
   return std::array{&multiply_part<Doubles, kShapes % kBlockRows + 1, kShapes / kBlockRows + 1>...};
 }
 
-}  // namespace
-
-void multiply(const SmallProduct& product) {
+void multiply_blocks(const SmallProduct& product) {
   static constexpr auto kBlocks =
       block_table(std::make_index_sequence<kBlockRows * kBlockPackets>());
-  for (Index row = 0; row < product.c.rows; row += kBlockRows) {
-    const Index rows = std::min(kBlockRows, product.c.rows - row);
+  for (Index row = 0, rows = 0; row < product.c.rows; row += rows) {
+    rows = next_block(product.c.rows - row, kBlockRows);
     const Index columns = product.lower ? std::min(product.columns, row + rows) : product.columns;
     for (Index done = 0, left = ceil_div(columns, kDoubles); left > 0;) {
-      // The last two blocks share evenly, since a narrow one runs at half the rate.
-      const Index packets = left <= kBlockPackets ? left : std::min(kBlockPackets, (left + 1) / 2);
+      const Index packets = next_block(left, kBlockPackets);
       kBlocks[(packets - 1) * kBlockRows + rows - 1](product, row, done * kDoubles);
       done += packets;
       left -= packets;
     }
+  }
+}
+
+}  // namespace
+
+// A long sum goes in stretches, whose operands stay in the first-level cache for all the blocks.
+void multiply(const SmallProduct& product) {
+  constexpr Index kStretch = 48;
+  const Index depth = product.b.rows;
+  if (depth <= 2 * kStretch) return multiply_blocks(product);
+  SmallProduct stretch = product;
+  for (Index done = 0; done < depth; done += kStretch) {
+    stretch.a.data = product.a.data + done * product.a.column_stride;
+    stretch.b = product.b.slice({done, std::min(done + kStretch, depth)});
+    multiply_blocks(stretch);
+    stretch.start = product.c;
   }
 }
 

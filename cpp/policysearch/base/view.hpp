@@ -16,6 +16,11 @@ constexpr Index ceil_div(Index value, Index divisor) { return (value + divisor -
 constexpr Index round_up(Index value, Index multiple) {
   return ceil_div(value, multiple) * multiple;
 }
+// How much of what is left a kernel's next block takes. The last two share evenly, since a narrow
+// one runs at half the rate.
+constexpr Index next_block(Index left, Index most) {
+  return left <= most ? left : std::min(most, (left + 1) / 2);
+}
 
 struct Range {
   Index begin = 0;

@@ -22,7 +22,7 @@ void multiply_block(const Product& product, Index row, Index column) {
   const auto for_each_sum = [&](const auto& visit) __attribute__((always_inline)) {
 #pragma GCC unroll 6
     for (Index i = 0; i < kRows; ++i) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
       for (Index j = 0; j < kPackets; ++j) visit(i, j);
     }
   };
@@ -65,7 +65,7 @@ void multiply_block(const Product& product, Index row, Index column) {
   if (product.finish != Finish::kTanh) return;
   // Its coefficients need the registers, so tanh takes the sums back from the cache.
   for (Index i = 0; i < kRows; ++i, c += c_stride) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (Index j = 0; j < kPackets; ++j) store(c + j * kLanes, tanh(load(c + j * kLanes)));
   }
 }
@@ -81,16 +81,28 @@ void multiply_blocks(const Product& product) {
       block_table<kPairs>(std::make_index_sequence<kBlockRows * kBlockPackets>());
   for (Index column = 0; column < product.columns; column += kBlockPackets * kLanes) {
     const Index packets = std::min(kBlockPackets, ceil_div(product.columns - column, kLanes));
-    for (Index row = 0; row < product.rows; row += kBlockRows) {
-      const Index rows = std::min(kBlockRows, product.rows - row);
+    for (Index row = 0, rows = 0; row < product.rows; row += rows) {
+      rows = next_block(product.rows - row, kBlockRows);
       kBlocks[(packets - 1) * kBlockRows + rows - 1](product, row, column);
     }
+  }
+}
+
+// One row keeps the multipliers busy only if it has many sums under way.
+template <std::size_t... kWidths>
+void multiply_row(const Product& product, std::index_sequence<kWidths...> /*widths*/) {
+  static constexpr std::array kBlocks{&multiply_block<1, kWidths + 1, false>...};
+  const Index total = ceil_div(product.columns, kLanes);
+  for (Index done = 0, packets = 0; done < total; done += packets) {
+    packets = next_block(total - done, std::ssize(kBlocks));
+    kBlocks[packets - 1](product, 0, done * kLanes);
   }
 }
 
 }  // namespace
 
 void multiply(const Product& product, Precision precision) {
+  if (product.rows == 1) return multiply_row(product, std::make_index_sequence<8>());
   constexpr Index kWorthPacking = 32;
   if (precision == Precision::kFloat ||
       std::min({product.rows, product.columns, product.depth}) < kWorthPacking) {
