@@ -12,7 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 # These two hold OpenBLAS to an older processor's kernels.
-FREE_BLAS = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+FREE_BLAS = {
+    k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+}
 PRODUCT = """import timeit, numpy
 a = numpy.ones((2048, 2048), "f4")
 print(2048**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=12)))"""

@@ -1,15 +1,9 @@
 """Every algorithm and building block at several sizes, each beside its limit, as Markdown."""
 
 import argparse
-import functools
-import json
-import subprocess
-import sys
-import tempfile
 import time
 import warnings
 
-import gymnasium
 import numpy as np
 from gymnasium.spaces import Box
 
@@ -68,7 +62,9 @@ def algorithms(args):
                 except ValueError:  # past a stated limit
                     cells.append("")
                     continue
-                cells.append(beside(steps_a_second(agent, args.seconds), limits.most_steps(name, agent)))
+                cells.append(
+                    beside(steps_a_second(agent, args.seconds), limits.most_steps(name, agent))
+                )
             yield [cls.__name__, *cells]
 
 

@@ -50,7 +50,9 @@ def wide(size, discrete):
 
     spaces = {
         "observation_space": gymnasium.spaces.Box(-np.inf, np.inf, (size,)),
-        "action_space": gymnasium.spaces.Discrete(2) if discrete else gymnasium.spaces.Box(-1, 1, (1,)),
+        "action_space": gymnasium.spaces.Discrete(2)
+        if discrete
+        else gymnasium.spaces.Box(-1, 1, (1,)),
     }
     return ps.System(step, reset, observe, state_size=1, noise_size=1, max_steps=200, **spaces)
 

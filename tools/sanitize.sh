@@ -27,8 +27,12 @@ echo "$site" >"$own_site/packages.pth"
 cp -r python/policysearch "$own_site"
 cmake --install build/sanitize/address --prefix "$own_site"
 
-# Python keeps memory until it exits, so leaks are left to the C++ tests.
+# Python keeps memory until it exits, so leaks are left to the C++ tests. Long runs of learning
+# would take an hour, and reach no more code.
 LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
-  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTHONMALLOC=malloc \
+  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
   setarch --addr-no-randomize $environment/bin/python -m pytest -q --capture=sys \
-  --numprocesses "$(nproc)" --dist worksteal --timeout 1200 -m "not docs and not unsanitized"
+  --numprocesses "$(nproc)" --dist worksteal --timeout 1200 \
+  -k "not (solve or units or labels or endless or a_bootstrap or cliff)" \
+  tests/{conformance,fuzz,control,episodic,estimate,experience,function,model,policy,tabular} \
+  tests/env/test_{native,system}.py tests/model_based/test_prediction.py

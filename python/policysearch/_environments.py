@@ -11,7 +11,7 @@ from gymnasium.vector import VectorEnv
 
 from . import _core
 from ._arguments import suggestion, whole
-from ._native import HasTask, is_native, make, native_task, system_in_file
+from ._native import HasTask, is_in_file, is_native, make, native_task, system_in_file
 from ._spaces import HasSpaces, codec, to_core_pair
 from ._vector import VectorStepper
 lazy from ._workers import Crew
@@ -72,7 +72,7 @@ class Workers:
 
 def portable(env: Any) -> Any:
     """The same task, for a process that has neither this one's files nor its registrations."""
-    if isinstance(env, str) and ".py:" in env:
+    if is_in_file(env):
         return system_in_file(env)
     if not isinstance(env, str) or is_native(env) or imports_module(env):
         return env

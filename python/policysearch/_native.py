@@ -2,7 +2,7 @@
 
 import functools
 from pathlib import Path
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, TypeGuard
 lazy import runpy
 
 import gymnasium
@@ -29,8 +29,12 @@ class HasTask:
         return self  # it never changes, and Gymnasium copies what it makes environments from
 
 
+def is_in_file(env: object) -> TypeGuard[str]:
+    return isinstance(env, str) and ".py:" in env
+
+
 def is_native(env_id: str) -> bool:
-    return env_id in TASKS or env_id in TWINS or ".py:" in env_id
+    return env_id in TASKS or env_id in TWINS or is_in_file(env_id)
 
 
 @functools.cache

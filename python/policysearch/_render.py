@@ -20,7 +20,7 @@ from ._arguments import as_seed, whole
 from ._environments import Env, EnvLike, single_env
 from ._files import PathLike, write_atomically
 from ._mujoco import TWINS, twin_model
-from ._native import NativeEnv, system_in_file
+from ._native import NativeEnv, is_in_file, system_in_file
 from ._optional import require
 from ._policy import Policy, require_policy
 from ._sketches import SKETCHES, Sketch
@@ -113,7 +113,7 @@ def _film(episode: _Episode, fps: float | None) -> tuple[Frames, float]:
     env, model, sketch = episode.env, None, None
     natural = env.metadata.get("render_fps", 30)
     if isinstance(env, NativeEnv):
-        task = system_in_file(env.task) if ".py:" in str(env.task) else env.task
+        task = system_in_file(env.task) if is_in_file(env.task) else env.task
         if isinstance(task, str) and task in TWINS:
             model, skip = twin_model(task), TWINS[task].frame_skip
         else:

@@ -15,14 +15,12 @@ from .._algorithms import algorithms
 from .._arguments import whole
 from .._config import (
     ALGORITHMS,
-    RUN_KEYS,
     Settings,
     find_algorithm,
     options_in,
-    require_known_options,
     to_toml,
 )
-from .._environments import EnvLike, Workers, imports_module
+from .._environments import EnvLike, Workers
 from .._evaluation import evaluate
 from .._executors import connected
 from .._files import write_atomically
@@ -44,8 +42,7 @@ from .common import (
     score_text,
     score_values,
 )
-
-_OPTION = "option "  # starts the names under which argparse keeps the algorithms' options
+from .settings import declare_options, gather_settings
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -69,44 +66,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("--resume", action="store_true", help="go on with the run in --out")
     add("--checkpoint-seconds", type=float, default=30, metavar="S", help="time between saves (30)")
     declare_scoring(parser)
-    types = {row[0]: row[1] for each in ALGORITHMS.values() for row in each.describe_options()}
-    for name, kind in types.items():
-        flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
-        words = {"sizes": "+", "bool": "?"}.get(kind, 1)
-        const = "true" if kind == "bool" else None
-        add(*flags, dest=_OPTION + name, nargs=words, const=const, help=argparse.SUPPRESS)
-
-
-def _settings(
-    arguments: argparse.Namespace, files: list[Settings], saved: Settings | None = None
-) -> dict[str, Any]:
-    """Later files override earlier ones, and flags override all. The preset is left as a name."""
-    preset = [Settings.preset(arguments.preset)] if arguments.preset else []
-    named = [name for file in [*files, saved, *preset] if file for name in file.algorithms]
-    algorithm = find_algorithm(arguments.algo or next(iter(named), "ppo"))
-    values = saved.values(algorithm) if saved else {}
-    if preset:  # saved options would hide a preset that differs from them
-        values = {name: value for name, value in values.items() if name in RUN_KEYS}
-    if preset and preset[0].env is not None:
-        values.setdefault("env", preset[0].env)
-    for file in files:
-        values |= file.values(algorithm)
-    if imports_module(str(values.get("env"))) and arguments.env is None:
-        raise ValueError(
-            f"The settings name the task '{values['env']}', which imports a module. If you trust "
-            "it, give that id on the command line."
-        )
-    for name, given in vars(arguments).items():
-        if given is not None and name.startswith(_OPTION):
-            option = name.removeprefix(_OPTION)
-            require_known_options(algorithm, {option: given})
-            text = given if isinstance(given, str) else " ".join(given)
-            values[option] = algorithm.parse_option(option, text)
-        elif given is not None and name in RUN_KEYS:
-            values[name] = given
-    if "env" not in values:
-        raise ValueError("Give a task, as in `policysearch train Pendulum-v1`.")
-    return values | {"algo": algorithm.name.lower()}
+    declare_options(parser)
 
 
 def _env(values: dict[str, Any]) -> EnvLike:
@@ -153,7 +113,7 @@ def _claim(folder: RunFolder) -> bool:
 def _start(
     arguments: argparse.Namespace, files: list[Settings]
 ) -> tuple[Agent, RunFolder, dict[str, Any]]:
-    values = _settings(arguments, files)
+    values = gather_settings(arguments, files)
     agent = _new_agent(values, arguments.executor)
     record = _record(agent, values)
     if arguments.out is None:
@@ -175,7 +135,7 @@ def _resume(
         raise ValueError("--resume needs --out with the folder of an earlier run.")
     folder = RunFolder(arguments.out)
     saved = Settings(folder.config)
-    values = _settings(arguments, files, saved)
+    values = gather_settings(arguments, files, saved)
     if folder.checkpoint.exists() and "start" in values:  # the first policy may be gone by now
         agent = _new_agent(values | {"start": folder.checkpoint}, arguments.executor)
     else:
