@@ -9,7 +9,7 @@ CONFIGURE = $(BIN)/cmake -S . -G Ninja -DCMAKE_PREFIX_PATH=$(SITE) -DPOLICYSEARC
 	-DPOLICYSEARCH_BENCHMARKS=ON -DPOLICYSEARCH_QUICK_BUILD=OFF
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: build test test-docs core test-core test-embedded test-install sanitize lint tidy format generate bench bench-core
+.PHONY: build test test-docs site core test-core test-embedded test-install sanitize lint tidy format generate bench bench-core
 
 .venv/ready: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -32,6 +32,9 @@ test: build build/onnxruntime/ready
 
 test-docs: build
 	$(BIN)/python -m pytest -q --numprocesses $(JOBS) --dist worksteal -m docs tests/project
+
+site: build
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/site
 
 # The core with CMake alone, with its tests and microbenchmarks.
 core: .venv/ready

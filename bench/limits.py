@@ -20,6 +20,11 @@ a = numpy.ones((2048, 2048), "f4")
 print(2048**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=12)))"""
 
 
+def number(rate):
+    size, prefix = next(p for p in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")) if rate >= p[0])
+    return f"{rate / (size or 1):.3g}{prefix}"
+
+
 def least_seconds(call, seconds):
     least, deadline = math.inf, time.perf_counter() + seconds
     while (start := time.perf_counter()) < deadline:
@@ -75,9 +80,24 @@ def passes(name, options):
     }.get(name, 1)  # a search only acts
 
 
-def most_steps(name, agent):
-    """Steps a second, if its networks ran at the peak and all else were free."""
+def work_of_a_step(agent):
+    """In multiply-adds of its networks. All else is taken to be free."""
     options = agent.options
     hidden = options["hidden"] if options["policy"] == "mlp" else ()
-    size = multiply_adds(agent.observation_space.shape[0], hidden)
-    return peak() / (size * passes(name, options))
+    inputs = (
+        options["tilings"] if options["policy"] == "tiles" else agent.observation_space.shape[0]
+    )
+    size = multiply_adds(inputs, hidden)
+    return size * passes(type(agent).__name__.lower(), options)
+
+
+# A multiply-add of doubles counts as two.
+def work_of_a_plan(plan):
+    """A Riccati step at each time of each iteration: V F, half of Fᵀ V F, the gains and V."""
+    horizon, m, n = plan.gains.shape
+    return 2 * plan.iterations * horizon * (n * (n + m) * (3 * n + m) + m * n * (2 * m + n)) / 2
+
+
+def work_of_a_likelihood(points):
+    """The Cholesky factor and the inverse."""
+    return 2 * points**3 / 2

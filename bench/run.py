@@ -13,6 +13,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import limits
 from policysearch._core import has_bfloat16
 from workloads import WORKLOADS
 
@@ -74,11 +75,9 @@ if has_bfloat16():
 
 
 def run_once(command, cores):
-    # These two hold OpenBLAS to an older processor's kernels.
-    held_back = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
     done = subprocess.run(
         [str(word) for word in command],
-        env={name: value for name, value in os.environ.items() if name not in held_back},
+        env=limits.FREE_BLAS,
         preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),
         capture_output=True,
         text=True,
@@ -95,7 +94,8 @@ def measure(command, workload, core_counts, args):
         if workload.startswith("solve"):
             runs = [run_once([*command, workload, "--seed", seed], cores) for seed in SEEDS]
             times = [run["train_s"] if run["solved"] else float("inf") for run in runs]
-            results.append(runs[0] | {"rate": 1 / statistics.median(times), "unit": "s"})
+            median = statistics.median_low(times)
+            results.append(runs[times.index(median)] | {"rate": 1 / median, "unit": "s"})
         else:
             timed = [*command, workload, "--seconds", args.seconds]
             results += [run_once(timed, cores) for _ in range(args.repeats)]
@@ -105,10 +105,16 @@ def measure(command, workload, core_counts, args):
 def figure(result):
     if result["unit"] == "s":
         return f"{1 / result['rate']:.3g} s" if result["rate"] else "unsolved"
-    size, prefix = next(
-        pair for pair in ((1e6, "M"), (1e3, "k"), (0, "")) if result["rate"] >= pair[0]
-    )
-    return f"{result['rate'] / (size or 1):.3g}{prefix} {result['unit']}"
+    return f"{limits.number(result['rate'])} {result['unit']}"
+
+
+def share_of_limit(own, row, others):
+    """An environment's bare rate bounds all that learns on it."""
+    if row.against and row.against.startswith("bare"):
+        return own["rate"] / others[0]["rate"]
+    if "bytes" in own:
+        return own["rate"] * own["bytes"] / limits.bandwidth()
+    return own["rate"] * own.get("work", 0) / limits.peak()
 
 
 def main():
@@ -123,8 +129,10 @@ def main():
         parser.error(f"the workloads are {', '.join(ROWS)}")
 
     ours = [sys.executable, HERE / "workloads.py"]
-    print("| Workload | policysearch | Compared with | Its figure | Ratio | Target |")
-    print("| --- | --- | --- | --- | --- | --- |")
+    print(
+        "| Workload | policysearch | Compared with | Its figure | Ratio | Target | Of its limit |"
+    )
+    print("| --- " * 7 + "|")
     for name in names:
         row = ROWS[name]
         own = measure(ours, name, [2], args)
@@ -132,8 +140,13 @@ def main():
         for peer in row.peers if args.all_peers else row.peers[:1]:
             runner = [sys.executable, "-m", "uv", "run", "-q", HERE / "peers" / f"{peer}_runner.py"]
             others.append(measure(runner, name.removesuffix("-bfloat16"), [1, 2], args))
+        share = (
+            f"{float(f'{100 * share_of_limit(own, row, others):.2g}'):g}%"
+            if own.keys() & {"work", "bytes"}
+            else ""
+        )
         if not others:
-            print(f"| `{name}` | {figure(own)} | | | | |", flush=True)
+            print(f"| `{name}` | {figure(own)} | | | | | {share} |", flush=True)
             continue
         best = max(others, key=lambda result: result["rate"])
         rival = f"`{row.against}`" if row.against else f"{best['peer']} {best['version']}"
@@ -141,7 +154,7 @@ def main():
         times = f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
         verdict = f"{row.target}×" + ("" if ratio >= row.target else ", missed")
         print(
-            f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {times} | {verdict} |",
+            f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {times} | {verdict} | {share} |",
             flush=True,
         )
 

@@ -1,8 +1,14 @@
 """Every algorithm and building block at several sizes, each beside its limit, as Markdown."""
 
 import argparse
+import functools
+import json
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
+from pathlib import Path
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -10,7 +16,10 @@ from gymnasium.spaces import Box
 import limits
 import policysearch as ps
 import systems
+import workloads
+from limits import number
 
+CORE_BENCH = Path(__file__).parents[1] / "build" / "core" / "bench" / "cpp" / "policysearch_bench"
 SHAPES = {
     "16-16": {"hidden": (16, 16)},
     "64-64": {"hidden": (64, 64)},
@@ -22,21 +31,20 @@ SHAPES = {
 }
 
 
-def number(rate):
-    size, prefix = next(p for p in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")) if rate >= p[0])
-    return f"{rate / (size or 1):.3g}{prefix}"
-
-
 def beside(rate, limit):
     return number(rate) + (f", {rate / limit:.0%}" if limit else "")
 
 
+def task_for(name):
+    if issubclass(ps.algorithms[name], ps.ModelAgent):
+        return "policysearch/CartPoleSwingUp-v0"
+    return "CartPole-v1" if name in ("montecarlocontrol", "sarsa", "qlearning") else "Pendulum-v1"
+
+
 def make_agent(name, shape):
-    options = {"policy": "mlp"} | SHAPES[shape]
-    discrete = name in ("montecarlocontrol", "sarsa", "qlearning")
-    env = "CartPole-v1" if discrete else "Pendulum-v1"
+    options, env = {"policy": "mlp"} | SHAPES[shape], task_for(name)
     if shape == "300 observations":
-        env = systems.wide(300, discrete)
+        env = systems.wide(300, discrete=env == "CartPole-v1")
     return ps.algorithms[name](env, **options)
 
 
@@ -62,9 +70,8 @@ def algorithms(args):
                 except ValueError:  # past a stated limit
                     cells.append("")
                     continue
-                cells.append(
-                    beside(steps_a_second(agent, args.seconds), limits.most_steps(name, agent))
-                )
+                limit = limits.peak() / limits.work_of_a_step(agent)
+                cells.append(beside(steps_a_second(agent, args.seconds), limit))
             yield [cls.__name__, *cells]
 
 
@@ -112,8 +119,57 @@ def blocks(args):
         yield [f"`{name}`", *cells]
 
 
+def planning(args):
+    """Sizes are of states, controls and steps; and of points and inputs."""
+    yield ["Calls a second", "Small", "Usual", "Large", "Odd"]
+    cells = []
+    for states, controls, horizon in ((2, 1, 20), (12, 4, 100), (120, 40, 100), (19, 7, 1000)):
+        problem = workloads.linear_system(states, controls)
+        call = functools.partial(ps.control.ddp, *problem, horizon)
+        limit = limits.peak() / limits.work_of_a_plan(call())
+        cells.append(beside(1 / limits.least_seconds(call, args.seconds), limit))
+    yield ["`ddp`: 2×1×20, 12×4×100, 120×40×100, 19×7×1,000", *cells]
+    cells = []
+    for points, inputs in ((30, 3), (300, 6), (3000, 6), (477, 30)):
+        x = np.random.default_rng(0).normal(size=(points, inputs))
+        gp = ps.model.GP(2, 1, 0.1).fit(x, x[:, 0], optimize=False)
+        seconds = limits.least_seconds(functools.partial(gp.log_likelihood, True), args.seconds)
+        cells.append(beside(1 / seconds, limits.peak() / limits.work_of_a_likelihood(points)))
+    yield ["`GP.log_likelihood`: 30×3, 300×6, 3,000×6, 477×30", *cells]
+
+
+def in_python(cls, task, steps):
+    agent, start = cls(task), time.perf_counter()
+    agent.learn(steps, progress=False)
+    return agent.steps / (time.perf_counter() - start)
+
+
+def by_command(name, task, steps):
+    with tempfile.TemporaryDirectory() as folder:
+        words = ["train", task, "--algo", name, "--steps", str(steps), "--out", folder, "--json"]
+        result = json.loads(subprocess.check_output([sys.executable, "-m", "policysearch", *words]))
+    return result["steps"] / result["seconds"]
+
+
+def in_cpp(cls):
+    flags = [f"--benchmark_filter=short_run/{cls.__name__}/", "--benchmark_min_time=0.05"]
+    printed = subprocess.check_output([CORE_BENCH, *flags, "--benchmark_format=json"])
+    return json.loads(printed)["benchmarks"][0]["items_per_second"]
+
+
+def interfaces(args):
+    """Defaults, for a tenth of the default budget. The command also logs and saves."""
+    yield ["Steps a second", "C++", "Python", "Command"]
+    for name, cls in ps.algorithms.items():
+        if name in (args.only or [name]):
+            task, steps = task_for(name), cls._algorithm.default_steps // 10
+            timings = (in_cpp, cls), (in_python, cls, task, steps), (by_command, name, task, steps)
+            yield [cls.__name__, *(number(max(f(*x), f(*x))) for f, *x in timings)]
+
+
 def main():
-    tables = {"algorithms": algorithms, "blocks": blocks}
+    tables = {"algorithms": algorithms, "blocks": blocks, "planning": planning}
+    tables |= {"interfaces": interfaces}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", choices=tables, help="all by default")
     parser.add_argument("--only", nargs="+", help="these algorithms")

@@ -1,6 +1,7 @@
 """Our side of each workload, timed through the public Python calls.
 
-`python bench/workloads.py NAME` prints one JSON object, as the peers' runners do.
+`python bench/workloads.py NAME` prints one JSON object, as the peers' runners do. Its `work` or
+`bytes` are the multiply-adds or the memory traffic that one unit of its rate needs.
 """
 
 import argparse
@@ -12,19 +13,16 @@ from functools import partial
 import gymnasium
 import numpy as np
 
+import limits
 import policysearch as ps
 import systems
+from limits import multiply_adds
 
 LQR = "policysearch/LinearQuadratic-v0"
 TRPO = {"num_envs": 1, "rollout_steps": 2048, "cg_iterations": 15, "epochs": 10, "batch_size": 128}
 GAUSSIAN = {"episodes_per_update": 25, "initial_std": 0.1**0.5}
 WIDE = {"num_envs": 64, "rollout_steps": 128, "batch_size": 2048, "epochs": 4}
 NARROW = {"num_envs": 1, "rollout_steps": 2048, "batch_size": 64, "epochs": 10}
-
-
-def multiply_adds(inputs, hidden):
-    widths = [inputs, *hidden, 1]
-    return sum(a * b for a, b in itertools.pairwise(widths))
 
 
 def step_rate(env, actions, per_call, seconds):
@@ -42,7 +40,10 @@ def step_rate(env, actions, per_call, seconds):
 def step_native(env_id, seed, seconds, count=1024):
     env = ps.make_vec(env_id, count)
     env.action_space.seed(seed)
-    return step_rate(env, [env.action_space.sample() for _ in range(200)], count, seconds)
+    actions = [env.action_space.sample() for _ in range(200)]
+    result = step_rate(env, actions, count, seconds)
+    arrays = actions[0], *env.step(actions[0])[:4], env.state  # as if read and written as floats
+    return result | {"bytes": sum(array.nbytes for array in arrays) / count}
 
 
 def step_bare(env_id, seed, seconds):
@@ -59,7 +60,8 @@ def learn(algorithm, env, seed, seconds, unit="steps/s", per_step=1, **options):
     agent.learn(iterations=2, progress=False)
     first, start = agent.steps, time.perf_counter()
     agent.learn(seconds=seconds, progress=False)
-    return {"rate": per_step * (agent.steps - first) / (time.perf_counter() - start), "unit": unit}
+    rate = per_step * (agent.steps - first) / (time.perf_counter() - start)
+    return {"rate": rate, "unit": unit, "work": limits.work_of_a_step(agent) / per_step}
 
 
 def learn_in_python(env_id, seed, seconds):
@@ -92,7 +94,8 @@ def solve(env_id, preset, goal, seed, seconds):
         spent += time.perf_counter() - start
         promising = ps.evaluate(agent.policy, env_id, threads=1).mean >= goal - 50
         if promising and gymnasium_score(agent.policy, env_id) >= goal:
-            return {"train_s": spent, "solved": True, "steps": agent.steps}
+            work = agent.steps * limits.work_of_a_step(agent)
+            return {"train_s": spent, "solved": True, "steps": agent.steps, "work": work}
     return {"train_s": spent, "solved": False, "steps": agent.steps}
 
 
@@ -110,7 +113,8 @@ def lqr_runs(algorithm, seed, seconds, **options):
         start = time.perf_counter()
         agent.learn(iterations=10, progress=False)
         times.append(time.perf_counter() - start)
-    return {"rate": 250 / np.median(times), "unit": "episodes/s"}
+    work = 50 * (2 * limits.work_of_a_step(agent) + 6)  # two actions, and the task's own sums
+    return {"rate": 250 / np.median(times), "unit": "episodes/s", "work": work}
 
 
 def cma_runs(size, generations, seed, seconds):
@@ -123,7 +127,8 @@ def cma_runs(size, generations, seed, seconds):
         for _ in range(generations):
             search.tell(-(np.square(search.ask()) @ scales))
         times.append(time.perf_counter() - start)
-    return {"rate": generations / np.median(times), "unit": "generations/s"}
+    work = 2 * search.options["population"] * size**2  # to draw them, and to update the covariance
+    return {"rate": generations / np.median(times), "unit": "generations/s", "work": work}
 
 
 def dense_fisher(with_numpy, seed, seconds, samples=100_000):
@@ -138,7 +143,8 @@ def dense_fisher(with_numpy, seed, seconds, samples=100_000):
         start = time.perf_counter()
         matrix = scores.T @ scores if with_numpy else ps.estimate.fisher(policy, x)
         times.append(time.perf_counter() - start)
-    return {"rate": samples * (len(matrix) / 1000) ** 2 / min(times), "unit": "samples/s"}
+    rate = samples * (len(matrix) / 1000) ** 2 / min(times)
+    return {"rate": rate, "unit": "samples/s", "work": 1000**2 / 2}
 
 
 def linear_system(states, controls):
@@ -161,7 +167,11 @@ def plans(make, limit, seed, seconds, horizon=100):
         plan = ps.control.ddp(*problem, horizon, limits=limits)
         times.append(time.perf_counter() - start)
     outcome = {"cost": plan.cost, "iterations": plan.iterations, "converged": plan.converged}
-    return {"rate": 1 / np.median(times), "unit": "solves/s"} | outcome
+    return {
+        "rate": 1 / np.median(times),
+        "unit": "solves/s",
+        "work": limits.work_of_a_plan(plan),
+    } | outcome
 
 
 def evaluations(call, seconds):
@@ -178,7 +188,7 @@ def gp_likelihood(count, seed, seconds):
     x = 4 * (i[:, None] * np.sqrt([2, 3, 5, 7, 11, 13]) % 1) - 2
     y = np.sin(x).sum(1) / 2 + 0.1 * np.sin(i**2)
     gp = ps.model.GP(np.linspace(1, 2, 6), 1, 0.1).fit(x, y, optimize=False)
-    return evaluations(gp.log_likelihood, seconds)
+    return evaluations(gp.log_likelihood, seconds) | {"work": limits.work_of_a_likelihood(count)}
 
 
 def pilco_rollout(seed, seconds):
@@ -186,7 +196,10 @@ def pilco_rollout(seed, seconds):
     sizes = {"episodes_per_update": 12, "inducing": 300, "basis": 50}
     agent = ps.PILCO("policysearch/CartPoleSwingUp-v0", seed=seed, evaluations=5, **sizes)
     agent.learn(300, progress=False)
-    return evaluations(agent.predicted_return, seconds)
+    # For each step, pair of outputs and pair of points: an exponent over 6 inputs, about 12 for its
+    # exponential, and the same inputs' moments. Four of the ten pairs are symmetric.
+    work = 2 * 40 * (6 + 4 / 2) * 300**2 * (6 + 12 + 6)
+    return evaluations(agent.predicted_return, seconds) | {"work": work}
 
 
 def own_loop(algorithm, seed, seconds):

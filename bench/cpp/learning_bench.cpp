@@ -112,13 +112,39 @@ BENCHMARK_CAPTURE(learn, es_linear, "pgpe", {{"population", Index{256}}})->UseRe
 BENCHMARK_CAPTURE(learn, es_mlp, "pgpe",
                   {{"population", Index{256}}, {"policy", "mlp"}, {"hidden", Sizes{32, 32}}})
     ->UseRealTime();
-BENCHMARK_CAPTURE(learn, trpo, "trpo", {})->UseRealTime();
-BENCHMARK_CAPTURE(learn, sac, "sac", {{"warmup_steps", Index{0}}})->UseRealTime();
-BENCHMARK_CAPTURE(learn, td3, "td3", {{"warmup_steps", Index{0}}})->UseRealTime();
 BENCHMARK_CAPTURE(learn, online_actor_critic, "actorcritic", {{"num_envs", Index{1}}})
     ->UseRealTime();
-BENCHMARK_CAPTURE(learn, a2c, "a2c", {})->UseRealTime();
-BENCHMARK_CAPTURE(learn, reinforce, "reinforce", {})->UseRealTime();
+
+// A new learner with its defaults, for a tenth of its budget, as in bench/sweep.py.
+void short_run(benchmark::State& state, const Algorithm& algorithm) {
+  const auto make = [&](const char* task) {
+    return make_learner(algorithm.name, {native_task(task).problem()});
+  };
+  Index steps = 0;
+  for ([[maybe_unused]] auto iteration : state) {
+    state.PauseTiming();
+    std::unique_ptr<Learner> learner;
+    try {
+      learner = make(algorithm.kind == Algorithm::kModel ? "policysearch/CartPoleSwingUp-v0"
+                                                         : "Pendulum-v1");
+    } catch (const std::invalid_argument&) {
+      learner = make("CartPole-v1");
+    }
+    state.ResumeTiming();
+    while (learner->steps() < algorithm.default_steps / 10) learner->iterate();
+    steps += learner->steps();
+  }
+  state.SetItemsProcessed(steps);
+}
+
+[[maybe_unused]] const bool kShortRuns = [] {
+  for (const Algorithm& algorithm : algorithms()) {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
+    benchmark::RegisterBenchmark(("short_run/" + algorithm.name).c_str(), short_run, algorithm)
+        ->UseRealTime();
+  }
+  return true;
+}();
 
 }  // namespace
 }  // namespace policysearch

@@ -37,6 +37,12 @@ def write_atomically(path: PathLike, contents: bytes) -> None:
             partial.unlink()
 
 
+def remove_partial_files(folder: Path) -> None:
+    """Those that a kill left behind. Nothing else may be writing there."""
+    for partial in folder.glob(".*.????????.partial"):
+        partial.unlink()
+
+
 def state_bytes(state: _core.State, env_id: str | None) -> bytes:
     if env_id is not None:
         state.metadata |= {"env": env_id}

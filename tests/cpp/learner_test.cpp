@@ -70,11 +70,15 @@ TEST(Learner, KeepsItsStateWhenARestoreFails) {
 
 // These sizes make every family share its work out, which the thread sanitizer then watches.
 TEST(Learner, GivesTheSameBitsOnAnyNumberOfThreads) {
-  const Options options{
-      {"num_envs", Index{70}},    {"rollout_steps", Index{60}},  {"batch_size", Index{1100}},
-      {"epochs", Index{2}},       {"warmup_steps", Index{70}},   {"iteration_steps", Index{140}},
-      {"updates_per_step", 0.05}, {"population", Index{70}},     {"evaluations", Index{3}},
-      {"restarts", Index{1}},     {"supervised_steps", Index{9}}};
+  const Options options{{"num_envs", Index{70}},        {"rollout_steps", Index{60}},
+                        {"batch_size", Index{1100}},    {"epochs", Index{2}},
+                        {"warmup_steps", Index{70}},    {"iteration_steps", Index{140}},
+                        {"updates_per_step", 0.05},     {"population", Index{70}},
+                        {"evaluations", Index{3}},      {"restarts", Index{1}},
+                        {"supervised_steps", Index{9}}, {"hidden", Sizes{12}},
+                        {"horizon", Index{20}},         {"basis", Index{5}},
+                        {"max_steps", Index{40}},       {"ddp_iterations", Index{2}},
+                        {"importance_steps", Index{2}}};
   for (const Algorithm& algorithm : algorithms()) {
     const auto learned = [&](int threads) {
       const auto learner = on_a_task(algorithm, options, threads);

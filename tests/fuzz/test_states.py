@@ -9,7 +9,8 @@ from safetensors.numpy import save_file
 
 import policysearch as ps
 from policysearch import _core
-from support import Subject, fuzz_sample
+from samples import KINDS
+from support import fuzz_sample
 
 WORDS = ["", "0", "-1", "1", "7", "1e300", "nan", "1000000", "9223372036854775807", "true", "null"]
 WORDS += [
@@ -85,44 +86,10 @@ def survive(state, forgery, task, path, interrupt_after):
             interrupt_after(0)
 
 
-def checkpoint(name):
-    algorithm = Subject(name)
-    small = {"rollout_steps": 9, "episodes_per_update": 2, "num_envs": 3, "threads": 1}
-    agent = algorithm(algorithm.task, **algorithm.known(small))
-    agent.learn(iterations=2)
-    return agent._core.state(), algorithm.task
-
-
-def search(name):
-    agent = ps.algorithms[name](mean=np.ones(3), bounds=(-5, 5), threads=1)
-    agent.tell(agent.ask().sum(1))
-    agent.ask()
-    return agent._core.state(), None
-
-
-def policy(kind):
-    task = "MountainCar-v0" if kind == "tiles" else "Pendulum-v1"
-    env = ps.make(task)
-    if kind == "plan":
-        made = ps.control.ddp(task, None, [1, 0], horizon=5).to_policy()
-    elif kind == "bounded":
-        made = Subject("pilco")(task).policy
-    else:
-        sizes = {"duration": 9} if kind == "dmp" else {"hidden": (5,)}
-        made = ps.Policy(env.observation_space, env.action_space, kind, **sizes)
-    return made._core.state(), task
-
-
-SOURCES = [
-    *((checkpoint, name) for name in ps.algorithms),
-    *((search, name) for name, cls in ps.algorithms.items() if issubclass(cls, ps.SearchAgent)),
-    *((policy, kind) for kind in ("linear", "rbf", "tiles", "mlp", "dmp", "plan", "bounded")),
-]
-
-
-@pytest.mark.parametrize(("make", "name"), SOURCES)
+@pytest.mark.parametrize(("make", "name"), KINDS)
 def test_a_forged_file_works_or_is_refused(make, name, tmp_path, interrupt_after, little_memory):
-    state, task = make(name)
+    saved, task = make(name)
+    state = saved._core.state()
     state.metadata |= {"env": task} if task else {}
     for forgery in fuzz_sample(forgeries(state), 20):
         print(forgery[0])  # the last line names the one to blame

@@ -16,7 +16,9 @@ def declare_options(parser: argparse.ArgumentParser) -> None:
         flags = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))
         words = {"sizes": "+", "bool": "?"}.get(kind, 1)
         const = "true" if kind == "bool" else None
-        add(*flags, dest=_OPTION + name, nargs=words, const=const, help=argparse.SUPPRESS)
+        parser.add_argument(
+            *flags, dest=_OPTION + name, nargs=words, const=const, help=argparse.SUPPRESS
+        )
 
 
 def gather_settings(

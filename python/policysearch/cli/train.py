@@ -16,14 +16,13 @@ from .._arguments import whole
 from .._config import (
     ALGORITHMS,
     Settings,
-    find_algorithm,
     options_in,
     to_toml,
 )
 from .._environments import EnvLike, Workers
 from .._evaluation import evaluate
 from .._executors import connected
-from .._files import write_atomically
+from .._files import remove_partial_files, write_atomically
 from .._history import History
 from .._loading import load, load_policy
 from .._loggers import TensorBoard
@@ -141,7 +140,7 @@ def _resume(
     else:
         agent = _new_agent(values, arguments.executor)
     record = _record(agent, values)
-    earlier = {"env": saved.values(find_algorithm(values["algo"])).get("env")}
+    earlier = {"env": saved.env or record["env"]}  # a kill may have left the settings empty
     if folder.checkpoint.exists():
         if earlier["env"] == record["env"]:
             agent = load(
@@ -159,6 +158,7 @@ def _resume(
                 f"The run in {folder.path} has {name} = {value!r}, not {record.get(name)!r}. Only "
                 "--steps and --threads may change on resuming; start a new run for anything else."
             )
+    remove_partial_files(folder.path)
     if folder.metrics.exists() and folder.metrics.stat().st_size:
         # Rows past the checkpoint are about to be made again.
         history = History.read_csv(folder.metrics).up_to(agent.steps)

@@ -48,7 +48,7 @@ class Cost:
 
 
 class Residual(Cost):
-    """|r|² / 2, where `running(x, u)` and `terminal(x)` return vectors r.
+    """‖r‖² / 2, where `running(x, u)` and `terminal(x)` return vectors r.
 
     It needs only first derivatives, and its Hessian is never indefinite. `derivatives(x, u)`
     returns the Jacobians of r by x and by u, and `terminal_derivatives(x)` the one by x.
