@@ -109,12 +109,13 @@ def figure(result):
 
 
 def share_of_limit(own, row, others):
-    """An environment's bare rate bounds all that learns on it."""
     if row.against and row.against.startswith("bare"):
-        return own["rate"] / others[0]["rate"]
-    if "bytes" in own:
-        return own["rate"] * own["bytes"] / limits.bandwidth()
-    return own["rate"] * own.get("work", 0) / limits.peak()
+        share = own["rate"] / others[0]["rate"]
+    elif "bytes" in own:
+        share = own["rate"] * own["bytes"] / limits.bandwidth()
+    else:
+        share = own["rate"] * own.get("work", 0) / limits.peak()
+    return f"{share:.{0 if share > 0.02 else 1}%}" if share else ""
 
 
 def main():
@@ -140,11 +141,7 @@ def main():
         for peer in row.peers if args.all_peers else row.peers[:1]:
             runner = [sys.executable, "-m", "uv", "run", "-q", HERE / "peers" / f"{peer}_runner.py"]
             others.append(measure(runner, name.removesuffix("-bfloat16"), [1, 2], args))
-        share = (
-            f"{float(f'{100 * share_of_limit(own, row, others):.2g}'):g}%"
-            if own.keys() & {"work", "bytes"}
-            else ""
-        )
+        share = share_of_limit(own, row, others)
         if not others:
             print(f"| `{name}` | {figure(own)} | | | | | {share} |", flush=True)
             continue
@@ -153,10 +150,8 @@ def main():
         ratio = own["rate"] / best["rate"] if best["rate"] else float("inf")
         times = f"{ratio:.3g}×" if ratio < 100 else f"{ratio:,.0f}×"
         verdict = f"{row.target}×" + ("" if ratio >= row.target else ", missed")
-        print(
-            f"| `{name}` | {figure(own)} | {rival} | {figure(best)} | {times} | {verdict} | {share} |",
-            flush=True,
-        )
+        cells = f"`{name}`", figure(own), rival, figure(best), times, verdict, share
+        print("|", " | ".join(cells), "|", flush=True)
 
 
 if __name__ == "__main__":

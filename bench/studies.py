@@ -12,8 +12,8 @@ TASK, SEEDS = "Pendulum-v1", 20
 
 def seconds_of(work):
     start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+    result = work()
+    return time.perf_counter() - start, result
 
 
 def main():
@@ -29,15 +29,22 @@ def main():
                 ps.evaluate(agent.policy, TASK, 20, threads=1)
 
     def compare(executor=None):
-        ps.compare(["ppo"], TASK, seeds=SEEDS, steps=steps, executor=executor, progress=False)
+        """Returns the seconds that each of two workers spent learning."""
+        report = ps.compare(
+            "ppo", TASK, seeds=SEEDS, steps=steps, executor=executor, progress=False
+        )
+        return report.seconds["ppo"][:, -1].sum() / 2
 
-    alone, local = seconds_of(back_to_back), seconds_of(compare)
-    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with distributed.Client(n_workers=2, **settings) as client:
-        on_dask = seconds_of(lambda: compare(client))
-    print(f"Back to back: {alone:.1f} s")
-    print(f"compare: {local:.1f} s, {alone / local:.2f}× (target 1.8×)")
-    print(f"On Dask with two workers: {on_dask:.1f} s, {alone / on_dask:.2f}× (target 1.6×)")
+    def on_dask():
+        settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+        with distributed.Client(n_workers=2, **settings) as client:
+            return seconds_of(lambda: compare(client))
+
+    rounds = [(seconds_of(back_to_back), seconds_of(compare), on_dask()) for _ in range(3)]
+    (alone, _), *shared = map(min, zip(*rounds, strict=True))
+    print(f"Back to back: {alone:.1f} s, the best of three")
+    for name, (seconds, learning) in zip(("compare", "On Dask"), shared, strict=True):
+        print(f"{name}: {seconds:.1f} s, {alone / seconds:.2f}×; {learning / seconds:.0%} learning")
 
 
 if __name__ == "__main__":

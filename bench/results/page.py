@@ -13,28 +13,28 @@ INTRODUCTION = """\
 # Results
 
 `python bench/results` makes this page and the [presets](#presets) in about an hour on two cores.
-It runs every algorithm on every [built-in task](environments.md#built-in-tasks) that it suits, through
-[`ps.compare`](experiments.md). A figure is the interquartile mean over seeds of the final policy's
-return on 100 episodes, with its 95% interval. With 5 seeds, intervals run narrow.
+It runs every algorithm on every [built-in task](environments.md#built-in-tasks) that it suits,
+through [`ps.compare`](experiments.md). A figure is the interquartile mean over seeds of the final
+policy's return on 100 episodes, with its 95% interval. With 5 seeds, intervals run narrow.
 
 ![How near each algorithm comes to the best return on each task](images/results.png)
 
-- Options are the defaults, so a poor figure means that the pair needs tuning or more steps. A learning
-  rate that decays does so over the budget. `ModelBased` has `prediction="sigma_points"`, since with
-  its defaults it is `PILCO`.
+- Options are the defaults, and most budgets are a fraction of the default one. So a poor figure
+  means that the pair needs tuning or more steps. A learning rate that decays does so over the
+  budget. `ModelBased` has `prediction="sigma_points"`, since with its defaults it is `PILCO`.
 - Budgets differ by family, from hundreds of steps to millions. Read the steps beside a return.
-- A pair is left out if the algorithm refuses the task. So are the model-based methods where episodes
-  terminate or the state has more than four numbers, and deterministic policies in the corridor,
-  which is scored on sampled actions.
+- A pair is left out if the algorithm refuses the task. The model-based methods keep to the smooth
+  tasks with at most four states and no termination. The corridor is scored on sampled actions, and
+  has only the methods that learn a policy that samples.
 - A run that fails counts as the worst score in its family on that task.
 """
 
 PRESETS = """\
 ## Presets
 
-`ps.tune` gave PPO and CMA-ES 16 trials on each control task. The best options then met the defaults on
-10 fresh seeds and 20 fresh episodes. They became a preset if the interval of their chance of winning lies
-above one half. Use one as `preset="{example}"`.
+`ps.tune` gave PPO and CMA-ES 16 trials on each control task. The best options then met the defaults
+on 10 fresh seeds and 20 fresh episodes. They became a preset if the interval of their chance of
+winning lies above one half. Use one as `preset="{example}"`.
 """
 
 
