@@ -29,11 +29,13 @@ echo "$site" >"$own_site/packages.pth"
 cp -r python/policysearch "$own_site"
 cmake --install build/sanitize/address --prefix "$own_site"
 
-# Python keeps memory until it exits, so leaks are left to the C++ tests.
+# Python keeps memory until it exits, so leaks are left to the C++ tests. Tests that fork are left
+# out too, since the sanitizer's allocator can hang in a child.
 LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
-  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2 \
   setarch --addr-no-randomize $environment/bin/python -m pytest -q --capture=sys \
-  --numprocesses "$(nproc)" --dist worksteal --timeout 1200 \
-  -k "not (solve or units or labels or endless or a_bootstrap or cliff)" \
-  tests/{conformance,fuzz,control,episodic,estimate,experience,function,model,policy,tabular} \
-  tests/env/test_{native,system}.py tests/model_based/test_prediction.py
+  --numprocesses "$(nproc)" --dist worksteal \
+  -k "not (solve or monte_carlo or endless or learned_through or serve_large)" \
+  tests/fuzz/test_{arrays,options,states}.py tests/conformance/test_options.py tests/files/test_saved.py \
+  tests/{control,estimate,experience,function,model,policy} tests/tabular/test_mdp.py \
+  tests/episodic/test_{population,primitives}.py tests/env/test_{native,system}.py "$@"

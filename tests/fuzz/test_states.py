@@ -9,7 +9,7 @@ from safetensors.numpy import save_file
 
 import policysearch as ps
 from policysearch import _core
-from samples import KINDS
+from samples import KINDS, checkpoint
 from support import fuzz_sample
 
 WORDS = ["", "0", "-1", "1", "7", "1e300", "nan", "1000000", "9223372036854775807", "true", "null"]
@@ -34,7 +34,7 @@ def changed_tensors(array):
         values = [0, -1, 0.5, 3, 1e9, -1e30, np.finfo(array.dtype).max, np.inf, np.nan]
     else:
         ends = np.iinfo(array.dtype)
-        values = [0, 1, 3, 100, ends.max // 2, ends.max] + [-1, ends.min] * (ends.min < 0)
+        values = [0, 1, 3, 100, ends.max // 8, ends.max] + [-1, ends.min] * (ends.min < 0)
     for value in values:
         yield f"full of {value}", np.full_like(array, value)
         if array.size > 1:
@@ -72,12 +72,15 @@ def use(path, task):
         loaded.learn(iterations=2)
 
 
-def survive(state, forgery, task, path, interrupt_after):
-    """It may work or be refused. A forged budget may take long, but must heed Ctrl-C."""
-    _, tensors, metadata = forgery
+def write_forged(state, tensors, metadata, path):
     forged = _core.State(state.tensors | tensors, state.metadata | metadata)
     forged.seal()
     save_file(forged.tensors, path, forged.metadata)
+
+
+def survive(state, forgery, task, path, interrupt_after):
+    """It may work or be refused. A forged budget may take long, but must heed Ctrl-C."""
+    write_forged(state, *forgery[1:], path)
     with contextlib.suppress(ValueError, ps.NumericalError, RuntimeWarning, KeyboardInterrupt):
         interrupt_after(0.2)
         try:
@@ -94,3 +97,19 @@ def test_a_forged_file_works_or_is_refused(make, name, tmp_path, interrupt_after
     for forgery in fuzz_sample(forgeries(state), 20):
         print(forgery[0])  # the last line names the one to blame
         survive(state, forgery, task, tmp_path / "forged.safetensors", interrupt_after)
+
+
+@pytest.mark.parametrize(
+    ("name", "entry", "value"),
+    [
+        ("ppo", "collector.episodes.steps", 2**63 - 1),
+        ("pgpe", "search.population", 2**59),
+        ("neldermead", "search.move", 100),
+        ("power", "search.memory.returns", np.inf),
+    ],
+)
+def test_a_number_that_would_break_a_learner_is_refused(name, entry, value, tmp_path):
+    state = checkpoint(name)[0]._core.state()
+    write_forged(state, {entry: np.full_like(state.tensors[entry], value)}, {}, tmp_path / "forged")
+    with pytest.raises(ValueError, match=f"forged.*'{entry}'"):
+        ps.load(tmp_path / "forged")

@@ -46,6 +46,16 @@ std::string checksum(const State& state) {
   return sum.text();
 }
 
+// No real count comes near this, and one that did could overflow.
+bool are_counts(std::span<const std::byte> bytes) {
+  constexpr Index kLargest = Index{1} << 60;
+  for (Index count = 0; !bytes.empty(); bytes = bytes.subspan(sizeof count)) {
+    std::memcpy(&count, bytes.data(), sizeof count);
+    if (count < -kLargest || count > kLargest) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 void seal(State& state) {
@@ -105,6 +115,7 @@ void Archive::exchange(const std::string& name, const std::string& dtype, std::s
     require(saved->dtype == dtype && saved->shape == shape &&
                 static_cast<double>(saved->bytes.size()) == bytes,
             name);
+    require(dtype != "I64" || are_counts(saved->bytes), name);
     std::ranges::copy(saved->bytes, static_cast<std::byte*>(storage(rows)));
   } else {
     const auto* first = static_cast<const std::byte*>(storage(rows));

@@ -116,6 +116,7 @@ class NelderMead final : public SearchRule {
     archive.fixed("reflected", reflected_);
     archive.value("reflected_value", reflected_value_);
     archive.value("move", move_);
+    archive.require(move_ <= kShrink, "move");
     archive.value("builds", builds_);
     archive.value("replacements", replacements_);
     archive.growing("candidates", candidates_);

@@ -70,8 +70,8 @@ State read_file(const fs::path& path) {
     fail(kDamaged, ". Use another copy.");
   std::string text(length, ' ');
   take(sizeof length, text.data(), length);
-  const Json header = Json::parse(text, [](int depth, Json::parse_event_t, Json&) {
-    if (depth > 3) fail(kDamaged, ". Use another copy.");
+  const Json header = Json::parse(text, [](int depth, Json::parse_event_t, Json& part) {
+    if (depth > 3 || part.is_number_float()) fail(kDamaged, ". Use another copy.");
     return true;
   });
 
