@@ -34,7 +34,7 @@ PRESETS = """\
 
 `ps.tune` gave PPO and CMA-ES 16 trials on each control task. The best options then met the defaults
 on 10 fresh seeds and 20 fresh episodes. They became a preset if the interval of their chance of
-winning lies above one half. Use one as `preset="{example}"`.
+winning lies above one half, and they gain over 1%. Use one as `preset="{example}"`.
 """
 
 
@@ -49,7 +49,9 @@ def preset_name(task):
 
 
 def is_better(tuning):
-    return tuning.report.probability("tuned", "untuned").low > 0.5
+    tuned, untuned = (tuning.report.iqm(name).value for name in ("tuned", "untuned"))
+    is_sure = tuning.report.probability("tuned", "untuned").low > 0.5
+    return is_sure and tuned - untuned > 0.01 * abs(untuned)
 
 
 def number(value):

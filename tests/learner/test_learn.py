@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import policysearch as ps
+from policysearch._config import PRESETS, Settings
 from support import Scripted, bits
 
 TASK = "Pendulum-v1"
@@ -83,6 +84,14 @@ def test_a_diverging_update_is_undone():
 def test_a_rollout_too_large_for_memory_is_refused():
     with pytest.raises(MemoryError, match="Lower rollout_steps or num_envs"):
         ps.PPO(TASK, rollout_steps=10**9, num_envs=1000)
+
+
+@pytest.mark.parametrize("name", [name for name in PRESETS if name.startswith("tuned-")])
+def test_a_tuned_preset_runs_on_its_task(name):
+    preset = Settings.preset(name)
+    assert preset.algorithms
+    for algorithm in preset.algorithms:
+        assert ps.algorithms[algorithm](preset.env, preset=name).learn(iterations=1)["steps"] > 0
 
 
 def test_a_preset_is_overridden_by_keywords(tmp_path):
