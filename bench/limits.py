@@ -17,10 +17,11 @@ FREE_BLAS = {
 }
 PRODUCT = """import timeit, numpy
 a = numpy.ones((2048, 2048), "f4")
-print(2048**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=12)))"""
+print(2048**3 / min(timeit.repeat(lambda: a @ a, number=1, repeat=40)))"""
 
 
 def number(rate):
+    rate = float(f"{rate:.3g}")
     size, prefix = next(p for p in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")) if rate >= p[0])
     return f"{rate / (size or 1):.3g}{prefix}"
 
@@ -95,7 +96,13 @@ def work_of_a_step(agent):
 def work_of_a_plan(plan):
     """A Riccati step at each time of each iteration: V F, half of Fᵀ V F, the gains and V."""
     horizon, m, n = plan.gains.shape
-    return 2 * plan.iterations * horizon * (n * (n + m) * (3 * n + m) + m * n * (2 * m + n)) / 2
+    return (
+        2
+        * max(plan.iterations, 1)
+        * horizon
+        * (n * (n + m) * (3 * n + m) + m * n * (2 * m + n))
+        / 2
+    )
 
 
 def work_of_a_likelihood(points):

@@ -161,10 +161,10 @@ def unicycle():
 
 def plans(make, limit, seed, seconds, horizon=100):
     """The median of whole calls of ddp, with no guess."""
-    problem, limits = make(), limit and (-limit, limit)
+    problem, box = make(), limit and (-limit, limit)
     times, deadline = [], time.perf_counter() + seconds
     while (start := time.perf_counter()) < deadline:
-        plan = ps.control.ddp(*problem, horizon, limits=limits)
+        plan = ps.control.ddp(*problem, horizon, limits=box)
         times.append(time.perf_counter() - start)
     outcome = {"cost": plan.cost, "iterations": plan.iterations, "converged": plan.converged}
     return {
