@@ -103,7 +103,7 @@ def _is_sound(layout: object) -> bool:
     match layout:
         case {"type": "Dict" | "Tuple", "parts": [*parts]}:
             return all(_is_sound(part) for _, part in parts)
-        case {"type": str(name), "shape": [*shape], "dtype": str(dtype)} if len(layout) == 3:
+        case {"type": str(name), "shape": [*shape], "dtype": str(dtype), **rest} if not rest:
             is_shape = all(type(extent) is int and 0 <= extent < 2**31 for extent in shape)
             return (
                 is_shape
