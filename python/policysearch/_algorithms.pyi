@@ -168,6 +168,7 @@ class CMAES(SearchAgent):
         active: bool = True,
         restarts: int | None = None,
         population_growth: float | None = None,
+        max_std: float | None = None,
         population: int | None = None,
         covariance: Literal["auto", "isotropic", "diagonal", "full"] = "auto",
         std: ArrayLike | None = None,

@@ -7,7 +7,7 @@ from gymnasium.vector import SyncVectorEnv
 
 import policysearch as ps
 from policysearch._native import TASKS
-from support import SEARCHES, Scripted, bits, box
+from support import SEARCHES, Inline, Scripted, bits, box
 
 LQR = "policysearch/LinearQuadratic-v0"
 
@@ -90,6 +90,28 @@ def test_an_episode_that_never_ends_is_cut_with_a_warning():
     with pytest.warns(RuntimeWarning, match="did not end"):
         history = ps.CMAES("policysearch/ShortCorridor-v0", population=2).learn(iterations=1)
     assert history["steps"] == 200_000
+
+
+def test_cmaes_keeps_a_clipped_policys_weights_from_growing_without_end():
+    task, scores = "policysearch/Unicycle-v0", []
+    for seed in range(3):
+        agent = ps.CMAES(task, seed=seed)
+        agent.learn()
+        assert agent.std.max() <= 1.1 * agent.options["std"]
+        scores.append(ps.evaluate(agent.policy, task).mean)
+    assert np.median(scores) > -2500  # the best linear policy has about -1750
+    assert ps.CMAES(task, std=0.01).options["max_std"] is None
+
+
+@pytest.mark.parametrize("episodes", [1, 21])
+@pytest.mark.parametrize("kind", ["mlp", "rbf", "tiles", "dmp"])
+@pytest.mark.parametrize("env", ["Pendulum-v1", lambda: ps.make("Pendulum-v1")])
+def test_a_lone_candidate_scores_the_bits_that_it_does_in_a_crowd(kind, env, episodes):
+    options = {"policy": kind, "hidden": (13, 9), "population": 8, "max_steps": 30, "duration": 30}
+    options |= {"episodes_per_candidate": episodes} | ({"basis": 70} if kind == "dmp" else {})
+    crowd, alone = (ps.PGPE(env, executor=each, **options) for each in (None, Inline()))
+    np.testing.assert_array_equal(*(x.learn(iterations=3)["return"] for x in (crowd, alone)))
+    assert crowd.mean.size > 64
 
 
 def test_ars_keeps_standardising_all_observations():

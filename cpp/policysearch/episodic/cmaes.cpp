@@ -17,6 +17,7 @@ struct CmaOptions : DistributionOptions {
   bool active = true;
   std::optional<Index> restarts;
   std::optional<double> population_growth;
+  std::optional<double> max_std;
 
   void declare(OptionTable& table) {
     table.add("active", &active, "Also shrink the covariance along the worst samples.");
@@ -24,11 +25,15 @@ struct CmaOptions : DistributionOptions {
               "Fresh starts after it has converged. By default 9, or none with a policy.");
     table.add("population_growth", &population_growth, {1, 10},
               "The factor at each restart. By default 2, unless you set the population.");
+    table.add("max_std", &max_std, {1, kLargestOption},
+              "The widest spread, as a multiple of std. By default 1 with a policy, and no limit "
+              "if you set std.");
     DistributionOptions::declare(table);
   }
 
   void complete(const SearchSpace& space) {
     if (!restarts) restarts = space.is_noisy ? 0 : 9;
+    if (!max_std && space.has_usual_spread) max_std = 1;
     if (!population_growth) population_growth = population ? 1 : 2;
     DistributionOptions::complete(
         space, std::max(small_population(space.size()), Index{space.is_noisy ? 32 : 0}), 1000);
@@ -140,6 +145,7 @@ class Cma final : public DistributionRule {
     sigma *= std::exp(std::min(1.0, k_.c_sigma / k_.d_sigma * (length - 1)));
 
     if (search_.form() != Form::kIsotropic) update_covariance(generation.z, weights, h_sigma, pool);
+    if (options_.max_std) sigma = std::min(sigma, *options_.max_std / widest_share());
     const bool converged = has_converged();
     note_progress(has_stalled(generation.returns) || converged);
     return {static_cast<double>(restarts_)};
@@ -191,6 +197,15 @@ class Cma final : public DistributionRule {
     for (Index i = 0; i < search_.size(); ++i)
       covariance_.diagonal(i) = spread[i] * spread[i] * (1 + 1e-12);
     search_.scale = sigma;
+  }
+
+  // Once a policy's actions are clipped, only the ratios of its weights matter. Nothing then holds
+  // σ back, and it would grow until they overflow.
+  double widest_share() {
+    double widest = 0;
+    for (Index i = 0; i < search_.size(); ++i)
+      widest = std::max(widest, std::sqrt(covariance_.diagonal(i)) / space().spread[i]);
+    return widest;
   }
 
   bool has_converged() {

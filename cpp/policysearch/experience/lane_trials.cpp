@@ -48,7 +48,7 @@ class Runner {
         lanes_(lanes),
         observations_(policy_.spaces().observation.size()),
         pass_(policy_.approximator().function(), lanes),
-        weights_(policy_.approximator().function(), lanes),
+        weights_(policy_.approximator().function(), lanes, job.trials.candidates.rows == 1),
         situation_(job.starts.columns()),
         actions_(policy_.spaces().action.size()),
         sums_(job.trials.measures_observations ? 2 * observations_ : 0),
@@ -88,7 +88,7 @@ class Runner {
     } else {
       approximator.normalizer().apply_in_lanes(blocks_.observations, count, pass_.inputs);
     }
-    approximator.function().forward_each(weights_.from(0), pass_);
+    weights_.forward(0, pass_);
     // A Gaussian's first outputs are its mode already.
     if (chooses_) policy_.distribution().mode(policy_.head(pass_), actions_);
     policy_.action_map().to_valid_in_lanes(chooses_ ? Block(actions_) : pass_.outputs, count,
@@ -219,7 +219,9 @@ void run_in_lanes(const LaneSystem& system, Index time_limit, std::uint64_t seed
   // More packets hide more latency, but each has weights of its own to keep in the cache.
   constexpr Index kCachedFloats = 8192;
   const Index packets = ceil_div(trials.size(), kLanes);
-  const Index cached = kCachedFloats / (trials.policy.approximator().size() * kLanes);
+  const Index cached = trials.candidates.rows == 1
+                           ? kTile
+                           : kCachedFloats / (trials.policy.approximator().size() * kLanes);
   const Index lanes =
       kLanes *
       std::clamp<Index>(std::min(cached, ceil_div(packets, pool.threads())), 1, kTile / kLanes);

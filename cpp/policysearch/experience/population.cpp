@@ -11,7 +11,7 @@ class Contestants final : public Actor {
  public:
   Contestants(const Trials& trials, Index count)
       : trials_(trials),
-        weights_(trials.policy.approximator().function(), count),
+        weights_(trials.policy.approximator().function(), count, trials.candidates.rows == 1),
         clock_(count),
         discounts_(count),
         discounted_(count),
@@ -46,7 +46,7 @@ class Contestants final : public Actor {
       Pass pass(policy.approximator().function(), rows.size());
       policy.approximator().load(
           policy.has_clock() ? clock_.slice(rows) : data.observations.slice(rows), pass.inputs);
-      policy.approximator().function().forward_each(weights_.from(rows.begin), pass);
+      weights_.forward(rows.begin, pass);
       policy.write_mode(pass, data.actions.slice(rows));
     }
   }

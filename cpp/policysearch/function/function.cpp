@@ -32,14 +32,24 @@ void Function::nudge(float* parameters, Pass& pass, Index output, float amount) 
   for (Index i = 0; i < size; ++i) parameters[i] += step * gradient[i];
 }
 
-LaneParameters::LaneParameters(const Function& function, Index lanes)
-    : size_(function.shape().parameters), memory_(round_up(lanes, kLanes) * size_) {
-  std::fill_n(memory_.data(), round_up(lanes, kLanes) * size_, 0.0F);
+LaneParameters::LaneParameters(const Function& function, Index lanes, bool shared)
+    : function_(function),
+      size_(function.shape().parameters),
+      shared_(shared && size_ > kTile),
+      floats_(shared_ ? size_ + kMaxLanes : round_up(lanes, kLanes) * size_),
+      memory_(floats_) {
+  std::fill_n(memory_.data(), floats_, 0.0F);
 }
 
 void LaneParameters::set(Index lane, const double* parameters) {
-  float* target = memory_.data() + lane / kLanes * kLanes * size_ + lane % kLanes;
-  for (Index i = 0; i < size_; ++i) target[i * kLanes] = static_cast<float>(parameters[i]);
+  float* target = memory_.data() + (shared_ ? 0 : lane / kLanes * kLanes * size_ + lane % kLanes);
+  const Index stride = shared_ ? 1 : kLanes;
+  for (Index i = 0; i < size_; ++i) target[i * stride] = static_cast<float>(parameters[i]);
+}
+
+void LaneParameters::forward(Index lane, Pass& pass) const {
+  if (shared_) return function_.forward(memory_.data(), pass);
+  function_.forward_each(memory_.data() + lane * size_, pass);
 }
 
 }  // namespace policysearch

@@ -67,14 +67,18 @@ class Function {
 // A set of parameters for each lane, laid out as (packets, parameters, lanes of a packet).
 class LaneParameters {
  public:
-  LaneParameters(const Function& function, Index lanes);
+  // With `shared`, all lanes have the same ones, which a large function then loads only once.
+  LaneParameters(const Function& function, Index lanes, bool shared);
 
   void set(Index lane, const double* parameters);
-  // From a lane that begins a packet.
-  const float* from(Index lane) const { return memory_.data() + lane * size_; }
+  // For the lanes from one that begins a packet.
+  void forward(Index lane, Pass& pass) const;
 
  private:
+  const Function& function_;
   Index size_;
+  bool shared_;
+  Index floats_;
   Scratch memory_;
 };
 

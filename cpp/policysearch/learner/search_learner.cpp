@@ -55,6 +55,7 @@ SearchSetup::SearchSetup(const Setup& setup, SearchOptions& options)
   if (setup.problem.native && !setup.options.contains("num_envs"))
     options.num_envs = kEnoughToShare;
   options.num_envs = environment_count(setup, options.num_envs);
+  space.has_usual_spread = policy && !options.spread;
   if (!options.spread) options.spread = default_spread(policy);
 
   if (policy) {

@@ -12,7 +12,8 @@ struct SearchSpace {
   std::vector<double> spread;
   std::vector<double> low;  // both are empty if there are no bounds
   std::vector<double> high;
-  bool is_noisy;  // the returns are those of episodes
+  bool is_noisy;                  // the returns are those of episodes
+  bool has_usual_spread = false;  // the one that suits its policy, and not the user's own
 
   Index size() const { return std::ssize(mean); }
   void clip(std::span<double> point) const;
