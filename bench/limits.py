@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import math
 import os
 import subprocess
 import sys
@@ -26,12 +25,18 @@ def number(rate):
     return f"{rate / (size or 1):.3g}{prefix}"
 
 
+def timings(call, seconds, prepare=tuple):
+    """The time of each of many calls, and the last result. `prepare` makes their arguments."""
+    times, deadline = [], time.perf_counter() + seconds
+    while not times or time.perf_counter() < deadline:
+        arguments, start = prepare(), time.perf_counter()
+        result = call(*arguments)
+        times.append(time.perf_counter() - start)
+    return times, result
+
+
 def least_seconds(call, seconds):
-    least, deadline = math.inf, time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline:
-        call()
-        least = min(least, time.perf_counter() - start)
-    return least
+    return min(timings(call, seconds)[0])
 
 
 @functools.cache

@@ -119,23 +119,88 @@ def blocks(args):
         yield [f"`{name}`", *cells]
 
 
-def planning(args):
-    """Sizes are of states, controls and steps; and of points and inputs."""
-    yield ["Calls a second", "Small", "Usual", "Large", "Odd"]
-    cells = []
-    for states, controls, horizon in ((2, 1, 20), (12, 4, 100), (120, 40, 100), (19, 7, 1000)):
-        problem = workloads.linear_system(states, controls)
-        call = functools.partial(ps.control.ddp, *problem, horizon)
-        limit = limits.peak() / limits.work_of_a_plan(call())
-        cells.append(beside(1 / limits.least_seconds(call, args.seconds), limit))
-    yield ["`ddp`: 2×1×20, 12×4×100, 120×40×100, 19×7×1,000", *cells]
-    cells = []
-    for points, inputs in ((30, 3), (300, 6), (3000, 6), (477, 30)):
-        x = np.random.default_rng(0).normal(size=(points, inputs))
-        gp = ps.model.GP(2, 1, 0.1).fit(x, x[:, 0], optimize=False)
-        seconds = limits.least_seconds(functools.partial(gp.log_likelihood, True), args.seconds)
-        cells.append(beside(1 / seconds, limits.peak() / limits.work_of_a_likelihood(points)))
-    yield ["`GP.log_likelihood`: 30×3, 300×6, 3,000×6, 477×30", *cells]
+def plan_of(states, controls, horizon):
+    call = functools.partial(ps.control.ddp, *workloads.linear_system(states, controls), horizon)
+    return call, limits.work_of_a_plan(call())
+
+
+def regulator_of(states, controls):
+    random = np.random.default_rng(0)
+    a, b = random.normal(0, states**-0.5, (states, states)), random.normal(size=(states, controls))
+    return lambda: ps.control.lqr(a, b, 1, 1), None
+
+
+def fitted(kind, points, inputs):
+    x = np.random.default_rng(0).normal(size=(points, inputs))
+    return kind(2, 1, 0.1).fit(x, x[:, 0], optimize=False)
+
+
+def likelihood_of(points, inputs):
+    gp = fitted(ps.model.GP, points, inputs)
+    return lambda: gp.log_likelihood(gradient=True), limits.work_of_a_likelihood(points)
+
+
+def moments_of(points, inputs):
+    gp = fitted(ps.model.GP, points, inputs)
+    return lambda: ps.model.propagate(gp, np.zeros(inputs), np.eye(inputs) / 10), None
+
+
+def local_fit_of(points, inputs):
+    model = fitted(ps.model.LWBR, points, inputs)
+    return lambda: model.predict(np.zeros((1, inputs))), None
+
+
+def values_of(states, actions):
+    transitions = np.random.default_rng(0).dirichlet(np.ones(states), (states, actions))
+    mdp = ps.tabular.MDP(transitions, np.ones((states, actions)), transitions[0, 0])
+    pi = np.full((states, actions), 1 / actions)
+    return lambda: mdp.values(pi), 2 * (states**3 / 3 + actions * states**2)
+
+
+def primitive_of(times, basis):
+    moments = np.linspace(0, 1, times)
+    return lambda: ps.DMP.from_demonstration(moments, np.sin(moments), basis).trajectory(), None
+
+
+def step_of(count):
+    envs, actions = ps.make_vec("Pendulum-v1", count), np.zeros((count, 1), np.float32)
+    envs.reset(seed=0)
+    return lambda: envs.step(actions), None
+
+
+def first_iteration_of(name, episodes):
+    cls, task = ps.algorithms[name], task_for(name)
+    return lambda: cls(task, episodes_per_update=episodes).learn(1, progress=False), None
+
+
+CALLS = {
+    "`ddp`: states × controls × steps": (plan_of, "2×1×20 12×4×100 120×40×100"),
+    "`lqr`: states × controls": (regulator_of, "2×1 12×4 119×37"),
+    "`GP.log_likelihood`: points × inputs": (likelihood_of, "30×3 300×6 3000×7"),
+    "`propagate`": (moments_of, "30×3 200×6 2000×7"),
+    "`LWBR.predict`": (local_fit_of, "30×3 300×6 3000×7"),
+    "`MDP.values`: states × actions": (values_of, "9×2 100×4 1001×5"),
+    "A `DMP`'s fit: times × basis": (primitive_of, "50×5 500×20 5000×100"),
+    "`make_vec` step: environments": (step_of, "1 100 4096"),
+    **{
+        f"{name}'s first iteration: episodes": (
+            functools.partial(first_iteration_of, name.lower()),
+            counts,
+        )
+        for name, counts in (("GPS", "2 16 160"), ("MDGPS", "3 8 80"), ("PILCO", "1 3 10"))
+    },
+}
+
+
+def calls(args):
+    yield ["Calls a second", "Small", "Usual", "Large"]
+    for title, (make, sizes) in CALLS.items():
+        cells = []
+        for size in sizes.split():
+            call, work = make(*map(int, size.split("×")))
+            rate = 1 / limits.least_seconds(call, args.seconds)
+            cells.append(f"{size}: {beside(rate, work and limits.peak() / work)}")
+        yield [title, *cells]
 
 
 def in_python(cls, task, steps):
@@ -168,7 +233,7 @@ def interfaces(args):
 
 
 def main():
-    tables = {"algorithms": algorithms, "blocks": blocks, "planning": planning}
+    tables = {"algorithms": algorithms, "blocks": blocks, "calls": calls}
     tables |= {"interfaces": interfaces}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", choices=tables, help="all by default")

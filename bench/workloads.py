@@ -16,7 +16,7 @@ import numpy as np
 import limits
 import policysearch as ps
 import systems
-from limits import multiply_adds
+from limits import multiply_adds, timings
 
 LQR = "policysearch/LinearQuadratic-v0"
 TRPO = {"num_envs": 1, "rollout_steps": 2048, "cg_iterations": 15, "epochs": 10, "batch_size": 128}
@@ -107,12 +107,12 @@ def off_policy(algorithm, width, batch, **options):
 def lqr_runs(algorithm, seed, seconds, **options):
     """The median of runs of 10 updates with 25 episodes each, from a linear policy at zero."""
     options |= {"policy": "linear", "gamma": 0.9, "num_envs": 25}
-    times, deadline = [], time.perf_counter() + seconds
-    while time.perf_counter() < deadline:
-        agent = algorithm(LQR, seed=seed, **options)
-        start = time.perf_counter()
+
+    def run(agent):
         agent.learn(iterations=10, progress=False)
-        times.append(time.perf_counter() - start)
+        return agent
+
+    times, agent = timings(run, seconds, lambda: [algorithm(LQR, seed=seed, **options)])
     work = 50 * (2 * limits.work_of_a_step(agent) + 6)  # two actions, and the task's own sums
     return {"rate": 250 / np.median(times), "unit": "episodes/s", "work": work}
 
@@ -120,13 +120,14 @@ def lqr_runs(algorithm, seed, seconds, **options):
 def cma_runs(size, generations, seed, seconds):
     """The median of whole runs on the ellipsoid of condition 1e6, from x = 1 with a step of 0.5."""
     scales = np.logspace(0, 6, size)
-    times, deadline = [], time.perf_counter() + seconds
-    while time.perf_counter() < deadline:
-        search = ps.CMAES(mean=np.ones(size), std=0.5, covariance="full", seed=seed)
-        start = time.perf_counter()
+    make = partial(ps.CMAES, mean=np.ones(size), std=0.5, covariance="full", seed=seed)
+
+    def run(search):
         for _ in range(generations):
             search.tell(-(np.square(search.ask()) @ scales))
-        times.append(time.perf_counter() - start)
+        return search
+
+    times, search = timings(run, seconds, lambda: [make()])
     work = 2 * search.options["population"] * size**2  # to draw them, and to update the covariance
     return {"rate": generations / np.median(times), "unit": "generations/s", "work": work}
 
@@ -138,11 +139,9 @@ def dense_fisher(with_numpy, seed, seconds, samples=100_000):
     x = np.random.default_rng(seed).uniform(-1, 1, (samples, 18))
     if with_numpy:
         scores = ps.estimate.scores(policy, x, policy.sample(x, seed=seed))
-    times, deadline = [], time.perf_counter() + seconds
-    while time.perf_counter() < deadline:
-        start = time.perf_counter()
-        matrix = scores.T @ scores if with_numpy else ps.estimate.fisher(policy, x)
-        times.append(time.perf_counter() - start)
+    times, matrix = timings(
+        lambda: scores.T @ scores if with_numpy else ps.estimate.fisher(policy, x), seconds
+    )
     rate = samples * (len(matrix) / 1000) ** 2 / min(times)
     return {"rate": rate, "unit": "samples/s", "work": 1000**2 / 2}
 
@@ -162,23 +161,14 @@ def unicycle():
 def plans(make, limit, seed, seconds, horizon=100):
     """The median of whole calls of ddp, with no guess."""
     problem, box = make(), limit and (-limit, limit)
-    times, deadline = [], time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline:
-        plan = ps.control.ddp(*problem, horizon, limits=box)
-        times.append(time.perf_counter() - start)
+    times, plan = timings(partial(ps.control.ddp, *problem, horizon, limits=box), seconds)
     outcome = {"cost": plan.cost, "iterations": plan.iterations, "converged": plan.converged}
-    return {
-        "rate": 1 / np.median(times),
-        "unit": "solves/s",
-        "work": limits.work_of_a_plan(plan),
-    } | outcome
+    outcome["work"] = limits.work_of_a_plan(plan)
+    return {"rate": 1 / np.median(times), "unit": "solves/s"} | outcome
 
 
 def evaluations(call, seconds):
-    times, deadline = [], time.perf_counter() + seconds
-    while (start := time.perf_counter()) < deadline:
-        value, gradient = call(gradient=True)
-        times.append(time.perf_counter() - start)
+    times, (value, gradient) = timings(partial(call, gradient=True), seconds)
     outcome = {"value": value, "gradient": gradient.ravel()[:8].tolist()}
     return {"rate": 1 / np.median(times), "unit": "evaluations/s"} | outcome
 
