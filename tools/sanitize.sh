@@ -34,7 +34,7 @@ cmake --install build/sanitize/address --prefix "$own_site"
 LD_PRELOAD="$(c++ -print-file-name=libasan.so) $(c++ -print-file-name=libstdc++.so)" \
   ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2 \
   setarch --addr-no-randomize $environment/bin/python -m pytest -q --capture=sys \
-  --numprocesses "$(nproc)" --dist worksteal \
+  --numprocesses "$(nproc)" --dist worksteal --timeout 900 \
   -k "not (solve or monte_carlo or endless or learned_through or serve_large)" \
   tests/fuzz/test_{arrays,options,states}.py tests/conformance/test_options.py tests/files/test_saved.py \
   tests/{control,estimate,experience,function,model,policy} tests/tabular/test_mdp.py \

@@ -52,6 +52,7 @@ def small_values(option):
         "population": st.integers(2, 9),
         "population_growth": st.just(1.5),
         "context_size": st.just(0),
+        "max_std": st.sampled_from([1.0, 3.0]),
         "angles": st.lists(st.integers(0, 2), unique=True),
     }
     return name, narrower.get(name, by_kind[kind])
