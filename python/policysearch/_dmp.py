@@ -121,7 +121,7 @@ class DMP:
             _basis_of(len(self.weights))
             .move(rows, moments / duration, order)
             .reshape(-1, *first.shape)
-            / duration**order
+            / np.power(duration, order)
             for order in range(3)
         )
         return Trajectory(moments, first + moved, velocities, accelerations)
