@@ -11,6 +11,8 @@ from support import GUIDED, MODEL_BASED, SEARCHES, Subject
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+# A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 multiprocessing.set_forkserver_preload(["support"])  # or each worker would import it anew
 
 
