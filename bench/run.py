@@ -19,6 +19,7 @@ from workloads import WORKLOADS
 
 HERE = Path(__file__).parent
 SEEDS = range(5)
+RIVALS = ("rltools", "rejax")  # which is faster depends on the processor
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,7 @@ def main():
         row = ROWS[name]
         own = measure(ours, name, [2], args)
         others = [measure(ours, row.against, [2], args)] if row.against else []
-        for peer in row.peers if args.all_peers else row.peers[:1]:
+        for peer in (p for p in row.peers if args.all_peers or p in (*RIVALS, row.peers[0])):
             runner = [sys.executable, "-m", "uv", "run", "-q", HERE / "peers" / f"{peer}_runner.py"]
             others.append(measure(runner, name.removesuffix("-bfloat16"), [1, 2], args))
         share = share_of_limit(own, row, others)

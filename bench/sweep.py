@@ -142,7 +142,9 @@ def likelihood_of(points, inputs):
 
 def moments_of(points, inputs):
     gp = fitted(ps.model.GP, points, inputs)
-    return lambda: ps.model.propagate(gp, np.zeros(inputs), np.eye(inputs) / 10), None
+    call = functools.partial(ps.model.propagate, gp, np.zeros(inputs), np.eye(inputs) / 10)
+    call()  # the first one inverts the kernel matrix
+    return call, None
 
 
 def local_fit_of(points, inputs):
