@@ -9,6 +9,7 @@ from policysearch import _cpu
 
 TESTS = Path(__file__).parents[1] / "tests"
 KERNELS = ["function", "policy", "estimate", "control", "model", "env/test_native.py"]
+KERNELS += ["files/test_saved.py"]  # a file from one level must open on any
 
 levels = _cpu.BUILT_FOR.split(",")
 for level in levels[: levels.index(_cpu.BEST_HERE) + 1]:
