@@ -148,6 +148,18 @@ def test_an_indefinite_problem_with_a_guess_outside_its_limits_reaches_a_station
     assert limits is None or (plan.controls.min() >= -0.4 and plan.controls.max() <= 0.6)
 
 
+def test_a_large_problem_has_the_cost_of_its_riccati_recursion():
+    """Its sums are long enough to be taken in stretches."""
+    (a, b), start, to_go = linear_problem(130, 101), np.ones(130), np.eye(130)
+    for _ in range(5):
+        gain = np.linalg.solve(np.eye(101) + b.T @ to_go @ b, b.T @ to_go @ a)
+        to_go = np.eye(130) + a.T @ to_go @ (a - b @ gain)
+    problem = ps.control.Linear(a, b), ps.control.Quadratic(1, 1, terminal=1)
+    plan = ps.control.ddp(*problem, start, horizon=5)
+    assert plan.cost == pytest.approx(start @ to_go @ start / 2, rel=1e-9)
+    np.testing.assert_allclose(abs(plan.gains[0]), abs(gain), atol=1e-7)
+
+
 def test_a_least_cost_of_zero_converges():
     plan = ddp(Dynamics(unicycle, controls=2), Quadratic(0, 0, terminal=1), START, 20)
     assert plan.converged
