@@ -42,7 +42,8 @@ LaneParameters::LaneParameters(const Function& function, Index lanes, bool share
 }
 
 void LaneParameters::set(Index lane, const double* parameters) {
-  float* target = memory_.data() + (shared_ ? 0 : lane / kLanes * kLanes * size_ + lane % kLanes);
+  if (shared_ && lane > 0) return;
+  float* target = memory_.data() + lane / kLanes * kLanes * size_ + lane % kLanes;
   const Index stride = shared_ ? 1 : kLanes;
   for (Index i = 0; i < size_; ++i) target[i * stride] = static_cast<float>(parameters[i]);
 }

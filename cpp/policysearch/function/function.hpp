@@ -67,7 +67,7 @@ class Function {
 // A set of parameters for each lane, laid out as (packets, parameters, lanes of a packet).
 class LaneParameters {
  public:
-  // With `shared`, all lanes have the same ones, which a large function then loads only once.
+  // With `shared`, all lanes have those of lane 0, which a large function then loads only once.
   LaneParameters(const Function& function, Index lanes, bool shared);
 
   void set(Index lane, const double* parameters);
